@@ -1,0 +1,109 @@
+# shellcheck shell=bash
+# Installs what a fresh machine lacks, and builds. examples/demo.sh, tests/run.sh and .ci/run source this file.
+
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+builds=${STILE_BUILD_DIR:-$checkout/build}
+jobs=$(nproc)
+
+build_packages=(cmake gcc make libc6-dev 'pkgconf | pkg-config' libseccomp-dev libcap-dev nettle-dev)
+
+# Prints the entries of package lists, without comments and blank lines. A list that is absent is empty.
+list_entries() {
+    local list
+    for list; do
+        if [[ -f $list ]]; then
+            sed -E -e 's/[[:space:]]*(#.*)?$//' -e '/^$/d' "$list"
+        fi
+    done | sort -u
+}
+
+is_installed() {
+    local package
+    for package in ${1//|/ }; do
+        if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]]; then
+            return 0
+        fi
+    done
+    return 1
+}
+
+# Of "a | b", prints the first that this release has.
+first_available() {
+    local package
+    for package in ${1//|/ }; do
+        if [[ $(LC_ALL=C apt-cache policy "$package") =~ Candidate:\ [0-9] ]]; then
+            break
+        fi
+    done
+    echo "$package"
+}
+
+name_packages() {
+    cat >&2 <<END
+This is not Debian or Ubuntu, so nothing is installed for you. If the next step fails, install what you lack:
+  Fedora  dnf install cmake gcc make pkgconf glibc-static libseccomp-devel libcap-devel nettle-devel
+  Arch    pacman -S cmake gcc make pkgconf libseccomp libcap nettle
+  and your system's equivalents of: $*
+END
+}
+
+# install_packages [ENTRY]...: installs whichever of these, and of the build's own, are missing.
+install_packages() {
+    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+        name_packages "${@%% |*}"
+        return
+    fi
+
+    local entry missing=() chosen=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    for entry in "${build_packages[@]}" "$@"; do
+        is_installed "$entry" || missing+=("$entry")
+    done
+    ((${#missing[@]} > 0)) || return 0
+
+    if ((EUID != 0)); then
+        if ! command -v sudo >/dev/null; then
+            echo "As root, run: apt-get install ${missing[*]%% |*}" >&2
+            return 1
+        fi
+        apt=(sudo "${apt[@]}")
+    fi
+    echo "Installing ${missing[*]%% |*}"
+    # One broken source of packages should not stop an install that the others can serve.
+    quietly "${apt[@]}" update || true
+    for entry in "${missing[@]}"; do
+        chosen+=("$(first_available "$entry")")
+    done
+    quietly "${apt[@]}" install -y --no-install-recommends "${chosen[@]}"
+}
+
+# install_conda_packages [NAME]...: installs them in $builds/conda. Without micromamba, their tests are skipped.
+install_conda_packages() {
+    local prefix=$builds/conda
+    if (($# == 0)) || [[ -f $prefix/wanted && $(<"$prefix/wanted") == "$*" ]]; then
+        return
+    fi
+    if ! command -v micromamba >/dev/null; then
+        echo "Some tests need these from conda-forge, and micromamba is not here to install them: $*" >&2
+        return
+    fi
+    echo "Installing $* from conda-forge"
+    rm -rf "$prefix"
+    quietly micromamba create -y -p "$prefix" --override-channels -c conda-forge "$@"
+    echo "$*" >"$prefix/wanted"
+}
+
+# Runs a command, and shows its output only if it fails.
+quietly() {
+    local output
+    if ! output=$("$@" 2>&1); then
+        printf '%s\nfailed: %s\n' "$output" "$*" >&2
+        return 1
+    fi
+}
+
+# build NAME [CMAKE_OPTION]...: builds in $builds/NAME.
+build() {
+    local directory=$builds/$1
+    shift
+    quietly cmake -S "$checkout" -B "$directory" "$@" && quietly cmake --build "$directory" -j "$jobs"
+}
