@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <linux/openat2.h>
 #include <sched.h>
+#include <stdint.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -17,7 +18,8 @@
 #define GET_FILE_FLAGS _IOR('f', 1, long)
 #define SET_FILE_FLAGS _IOW('f', 2, long)
 
-enum { MAX_DESCRIPTOR = 1024, NO_DUMP_FLAG = 0x40, MAX_PROGRAM_SIZE = 1 << 30 };
+enum { MAX_DESCRIPTOR = 1024, MAX_PROGRAM_SIZE = 1 << 30, NO_DUMP_FLAG = 0x40, NO_DUMP_EXTENDED_FLAG = 0x80 };
+enum { CALL_SETXATTRAT = 463, CALL_FILE_SETATTR = 469 };
 
 static long print_content(int fd)
 {
@@ -172,6 +174,21 @@ VERB(set_times, "PATH SECONDS")
 VERB(setxattr, "PATH")
 {
     return setxattr(arguments[0], "user.probe", "x", 1, 0);
+}
+
+VERB(setxattrat, "PATH")
+{
+    struct {
+        uint64_t value;
+        uint32_t size, flags;
+    } value = {(uintptr_t) "x", 1, 0};
+    return syscall(CALL_SETXATTRAT, AT_FDCWD, arguments[0], 0, "user.probe", &value, sizeof value);
+}
+
+VERB(file_setattr, "PATH")
+{
+    uint64_t attributes[3] = {NO_DUMP_EXTENDED_FLAG};
+    return syscall(CALL_FILE_SETATTR, AT_FDCWD, arguments[0], attributes, sizeof attributes, 0);
 }
 
 VERB(set_flags, "PATH")

@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <sys/ioctl.h>
 #include <sys/msg.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/sem.h>
@@ -40,9 +41,10 @@ VERB(pid, "")
     return printf("%d\n", getpid());
 }
 
-/* Prints "waiting", and ends when its stdin does. */
+/* Prints "waiting", and ends when its stdin does. Yama, where there is one, lets anybody trace it. */
 VERB(wait, "")
 {
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     puts("waiting");
     while (getchar() != EOF)
         continue;

@@ -1,0 +1,26 @@
+/*
+ * Shared by the promise_* tests. They need only stile, the probe and busybox, and each expects the right thing for the
+ * kernel's Landlock ABI: that the promise holds, or that the launch is refused.
+ */
+#ifndef TESTS_E2E_PROMISE_H
+#define TESTS_E2E_PROMISE_H
+
+#include "support/harness.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+/* Run the probe with these shell words: under the project's policy, and with no stile at all. */
+#define confined(...) run("stile -- probe " __VA_ARGS__)
+#define unconfined(...) run("probe " __VA_ARGS__)
+
+/* Makes `lines` the policy. Where they are not `enforceable`, shows that the launch is refused, and returns false. */
+static inline bool fence_if(bool enforceable, const char *lines)
+{
+    fence("%s", lines);
+    if (!enforceable)
+        assert_refused(confined("pid"), 125, "stile.policy:");
+    return enforceable;
+}
+
+#endif
