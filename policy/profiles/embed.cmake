@@ -1,0 +1,17 @@
+# Writes the profiles in this directory to OUTPUT as a C table. Run as `cmake -DOUTPUT=FILE -P embed.cmake`.
+cmake_minimum_required(VERSION 3.16)
+file(GLOB files "${CMAKE_CURRENT_LIST_DIR}/*.policy")
+set(rows "")
+foreach(file IN LISTS files)
+    get_filename_component(name "${file}" NAME_WE)
+    file(READ "${file}" text)
+    string(REGEX REPLACE "([\\\"])" "\\\\\\1" text "${text}")
+    string(REPLACE "\n" "\\n\"\n     \"" text "${text}")
+    set(key "${name}")
+    if(name MATCHES "^(system|managers)")
+        set(key ".${name}")
+    endif()
+    string(APPEND rows "    {\"${key}\", \"<${name}>\",\n     \"${text}\"},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"policy/profile.h\"\n\n"
+     "const struct built_in_profile built_in_profiles[] = {\n${rows}    {NULL, NULL, NULL},\n};\n")
