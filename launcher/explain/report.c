@@ -1,0 +1,72 @@
+/* The report of --explain. Below its heading every line is valid in a policy: what must not be pasted is a comment. */
+#include "launcher/explain/denials.h"
+#include "launcher/handles/file.h"
+
+#include <unistd.h>
+
+struct report {
+    struct launch *launch;
+    struct arena *arena;
+    struct text lines, comments;
+    struct table offered;
+};
+
+static void add(struct report *report, const char *line, const char *what)
+{
+    struct arena *arena = report->arena;
+    const struct secrets *secrets = &report->launch->secrets;
+    if (line && !text_equal(secrets_conceal(arena, secrets, line), line))
+        line = NULL;
+    if (line && table_put(arena, &report->offered, line, line))
+        return;
+    what = text_visible(arena, arena_format(arena, "%.1000s", secrets_conceal(arena, secrets, what)));
+    text_add(line ? &report->lines : &report->comments,
+             line ? arena_format(arena, "%-30s # %s\n", line, what) : arena_format(arena, "# %s\n", what));
+}
+
+static void add_path(struct report *report, const struct suggestion *item)
+{
+    struct context *context = report->launch->context;
+    struct arena *arena = report->arena;
+    const char *what =
+        item->count > 1 ? arena_format(arena, "%s, and %zu more", item->example, item->count - 1) : item->example;
+    enum risk risk = suggest_risk(&context->site, item->path, item->access);
+    const char *line = survey_line_for(context, item->path, item->access);
+    if (!line)
+        add(report, NULL,
+            arena_format(arena, "%s: no line is offered, as %s", what,
+                         risk == RISK_NEVER ? "it would open too much, or a secret; grant a narrower place that exists"
+                                            : "a policy cannot spell that name; grant a directory above it"));
+    else if (risk == RISK_CREDENTIALS && !text_starts(line, "use "))
+        add(report, NULL, arena_format(arena, "%s   # WARNING: this line would expose credentials (%s)", line, what));
+    else
+        add(report, line, what);
+}
+
+void denials_report(struct denials *denials)
+{
+    struct launch *launch = denials->launch;
+    struct context *context = launch->context;
+    struct arena *arena = context->host.arena;
+    struct report report = {.launch = launch, .arena = arena, .lines.arena = arena, .comments.arena = arena};
+    size_t total = denials->path_count + denials->remark_count;
+    size_t folded = suggest_fold(arena, &context->site, denials->paths, denials->path_count);
+    for (size_t i = 0; i < folded; i++)
+        add_path(&report, &denials->paths[i]);
+    for (size_t i = 0; i < denials->remark_count; i++)
+        add(&report, denials->remarks[i].line, denials->remarks[i].what);
+
+    const char *where = launch->program
+                            ? arena_format(arena, "in [program %s] of %s", launch->program->name, context->source.name)
+                        : context->source.place ? arena_format(arena, "at the top of %s", context->source.name)
+                                                : "in a policy ('stile init' writes one)";
+    const char *advice =
+        report.lines.length
+            ? arena_format(arena, "; put the lines that you agree with %s, then run 'stile trust'", where)
+            : "";
+    host_say(arena, total
+                        ? arena_format(arena, "%zu access%s denied%s:", total, total == 1 ? " was" : "es were", advice)
+                        : "nothing was denied");
+    text_add_bytes(&report.lines, report.comments.data, report.comments.length);
+    (void)!file_write(STDERR_FILENO, (struct bytes){report.lines.data, report.lines.length});
+}

@@ -1,0 +1,19 @@
+/* Opening stile's own directories: mode 0700, owned by the user, and no symlink at a name that stile owns. */
+#pragma once
+
+#include "launcher/handles/directory.h"
+#include "launcher/host.h"
+#include "policy/site.h"
+
+/* Fails if the directory is there but unsound. Where it cannot be made or written, `state->error` says why. */
+MUST_USE bool state_open(const struct host *host, struct state_directory *state, struct error *err);
+/* Sets `runtime->place` to $XDG_RUNTIME_DIR/stile, else to a directory in the state; false if neither will do. */
+bool runtime_choose(const struct host *host, const struct state_directory *state, struct runtime_directory *runtime);
+/* Opens the chosen directory, if it is not open yet. */
+MUST_USE bool runtime_open(const struct host *host, struct runtime_directory *runtime, struct error *err);
+/*
+ * Opens `stile-UID` in /tmp or /dev/shm, passing over one that `avoid`, if given, makes writable.
+ * Where neither can be had, `runtime->place` stays NULL.
+ */
+MUST_USE bool runtime_open_shared(const struct host *host, uid_t uid, const struct site *avoid,
+                                  struct runtime_directory *runtime, struct error *err);

@@ -1,0 +1,151 @@
+/* A `command` source. It runs outside the fence, so nothing that a sandbox can write may decide what it does. */
+#include "launcher/program/command.h"
+#include "launcher/secrets/secrets.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum { COMMAND_SECONDS = 60, OUTPUT_MAX = SECRET_MAX + 3 };
+
+static char **expand_words(const struct context *context, const struct entry *source)
+{
+    char **words = arena_allocate(context->host.arena, (source->words->count + 1) * sizeof *words);
+    for (size_t i = 0; i < source->words->count; i++) {
+        const char *expanded = survey_expand_home(context, source->words->items[i]);
+        words[i] = expanded ? (char *)expanded : source->words->items[i];
+    }
+    return words;
+}
+
+static bool require_unwritable(const struct context *context, const struct entry *source, const char *path,
+                               struct error *err)
+{
+    struct arena *arena = context->host.arena;
+    return !site_writer(&context->site, place_describe(arena, path_join(arena, "/", path)))
+           || FAIL_AT(err, source,
+                      "this command would run %s unconfined, and a sandbox can write that; move it "
+                      "outside the writable grants",
+                      path);
+}
+
+bool secret_command_check(const struct context *context, const struct entry *source, struct error *err)
+{
+    const struct place *file = command_open(context->host.arena, "/", source->place->written);
+    CLOSING int handle = file->handle;
+    struct bytes head;
+    struct script script;
+    errno = file->error;
+    if (handle < 0)
+        return FAIL_AT(err, source, "cannot run %s: %m", file->written);
+    if (!command_read_head(context->host.arena, file, &head, &script, err))
+        return FAIL_AT(err, source, "cannot read the #! line of %s", file->written);
+    if (script.interpreter && !require_unwritable(context, source, script.interpreter, err))
+        return false;
+    /* An interpreter's first operand is its script. */
+    char **word = expand_words(context, source) + 1;
+    while (*word && **word == '-')
+        word++;
+    return !*word || !script_is_interpreter(path_name(file->written)) || strchr(*word, ' ')
+           || require_unwritable(context, source, *word, err);
+}
+
+/* The launcher's PATH, less what is relative or writable by a sandbox, such as an active virtualenv in the root. */
+static char *safe_path_variable(const struct context *context, const char *search_path)
+{
+    struct arena *arena = context->host.arena;
+    struct text variable = {.arena = arena};
+    for (const char *item = NULL; (item = path_list_take(arena, &search_path));) {
+        if (*item == '/' && !site_writer(&context->site, place_describe(arena, item))) {
+            text_add(&variable, variable.length ? ":" : "PATH=");
+            text_add(&variable, item);
+        }
+    }
+    return variable.length ? variable.data : "PATH=" SYSTEM_PATH;
+}
+
+static _Noreturn void become_command(const struct context *context, const struct entry *source, int output)
+{
+    struct arena *arena = context->host.arena;
+    char **words = expand_words(context, source);
+    for (char **item = context->host.environment; *item; item++)
+        if (text_starts(*item, "PATH="))
+            *item = safe_path_variable(context, *item + strlen("PATH="));
+    /* It may prompt on a terminal, but must not eat the input that is meant for the program. */
+    int nothing[2] = {-1, -1};
+    int top = path_open("/", O_PATH);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && top >= 0 && fchdir(top) == 0 && dup2(output, STDOUT_FILENO) >= 0
+        && (isatty(STDIN_FILENO) || (pipe(nothing) == 0 && dup2(nothing[0], STDIN_FILENO) >= 0))
+        && close_range(STDERR_FILENO + 1, ~0U, 0) == 0 && host_restore_signals())
+        execve(words[0], words, context->host.environment);
+    host_say(arena, arena_format(arena, "cannot run %s: %m", words[0]));
+    _exit(STATUS_REFUSED);
+}
+
+/* Reads until the command has ended and said all that it had to say. A daemon that it left may keep the pipe open. */
+static bool collect(int pipe_end, pid_t child, char *data, size_t *length)
+{
+    CLOSING int ended = (int)syscall(SYS_pidfd_open, child, 0);
+    struct pollfd watched[] = {{pipe_end, POLLIN, 0}, {ended, POLLIN, 0}};
+    for (long long end = host_milliseconds() + COMMAND_SECONDS * 1000LL; ended >= 0 && *length < OUTPUT_MAX;) {
+        long long left = end - host_milliseconds();
+        errno = ETIMEDOUT;
+        if (left <= 0 || poll(watched, COUNT(watched), (int)left) <= 0)
+            return false;
+        ssize_t count = read(pipe_end, data + *length, OUTPUT_MAX - *length);
+        if (count > 0)
+            *length += (size_t)count;
+        else if (count < 0 && errno != EAGAIN)
+            return false;
+        else if (watched[1].revents)
+            return true;
+        else if (count == 0)
+            watched[0].fd = -1;
+    }
+    errno = ended >= 0 ? EFBIG : errno;
+    return false;
+}
+
+bool secret_command_run(const struct context *context, const struct entry *source, struct arena *arena,
+                        struct bytes *output, struct error *err)
+{
+    const char *name = source->place->written;
+    char *data = arena_allocate(arena, OUTPUT_MAX + 1);
+    struct termios modes;
+    bool terminal = tcgetattr(STDIN_FILENO, &modes) == 0;
+    int ends[2] = {-1, -1};
+    pid_t child = pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? fork() : -1;
+    if (child == 0)
+        become_command(context, source, ends[1]);
+    CLOSING int reading = ends[0];
+    handle_close(&ends[1]);
+    if (child < 0)
+        return FAIL_AT(err, source, "cannot start %s: %m", name);
+
+    *output = (struct bytes){data, 0};
+    int failure = collect(reading, child, data, &output->length) ? 0 : errno;
+    int status = 0;
+    if (failure)
+        (void)kill(child, SIGKILL);
+    if (waitpid(child, &status, 0) != child && !failure)
+        failure = errno;
+    if (failure == ETIMEDOUT && terminal && tcgetpgrp(STDIN_FILENO) == getpgrp())
+        (void)tcsetattr(STDIN_FILENO, TCSANOW, &modes); /* A prompt that nobody answered left the echo off. */
+    errno = failure;
+    if (failure == ETIMEDOUT)
+        return FAIL_AT(err, source, "the secret's command %s timed out after %d s, and was killed", name,
+                       COMMAND_SECONDS);
+    if (failure == EFBIG)
+        return FAIL_AT(err, source, "the secret's command %s printed more than the limit of 64 KiB", name);
+    if (failure)
+        return FAIL_AT(err, source, "cannot read from the secret's command %s: %m", name);
+    if (WIFSIGNALED(status))
+        return FAIL_AT(err, source, "the secret's command %s was killed by signal %d", name, WTERMSIG(status));
+    return status == 0
+           || FAIL_AT(err, source, "the secret's command %s failed with exit status %d", name, WEXITSTATUS(status));
+}
