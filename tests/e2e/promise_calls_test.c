@@ -42,15 +42,16 @@ TEST(no_namespace_is_made)
     skip_unless(namespaces_work(), "namespaces");
 }
 
-/* Each of these fails for want of arguments where it is allowed, so EPERM is the filter's answer. */
+/* Where these are allowed, the arguments make them fail in other ways, so EPERM is the filter's answer. */
 TEST(the_newer_mount_calls_and_the_riskiest_kernel_interfaces_are_refused)
 {
-    const int calls[] = {SYS_open_tree,       CALL_OPEN_TREE_ATTR, SYS_mount_setattr, SYS_setns,
-                         SYS_perf_event_open, SYS_userfaultfd,     SYS_bpf,           SYS_open_by_handle_at};
+    const int calls[] = {SYS_open_tree, SYS_mount_setattr,    SYS_setns, SYS_perf_event_open, SYS_userfaultfd,
+                         SYS_bpf,       SYS_open_by_handle_at};
     fence("");
     for (size_t i = 0; i < LENGTH_OF(calls); i++)
         assert_probe(confined("syscall %d -1", calls[i]), "EPERM");
     assert_probe(confined("syscall %d %d . 0", SYS_open_tree, AT_FDCWD), "EPERM");
+    assert_probe(confined("syscall %d %d . 0 0 0", CALL_OPEN_TREE_ATTR, AT_FDCWD), "ENOSYS");
 }
 
 #ifdef __x86_64__
@@ -85,10 +86,10 @@ TEST(metadata_outside_stays_as_it_is_or_the_requirement_is_refused)
     for (size_t i = 0; i < LENGTH_OF(metadata_changes); i++) {
         const char *verb = metadata_changes[i][0];
         const char *value = metadata_changes[i][1];
-        /* Not every kernel and file system has every one of these. */
+        /* Not every kernel and file system has all of these, and the filter makes the newest look absent. */
         bool supported = unconfined("%s inside %s", verb, value).status == 0;
         assert_probe(confined("%s $OUTSIDE/file %s", verb, value),
-                     supported ? "EROFS|EPERM" : "EROFS|EPERM|ENOSYS|ENOTTY|EOPNOTSUPP");
+                     supported ? "EROFS|ENOSYS" : "EROFS|ENOSYS|ENOTTY|EOPNOTSUPP");
     }
     assert_int_equal(stat("../outside/file", &after), 0);
     assert_memory_equal(&before.st_ctim, &after.st_ctim, sizeof before.st_ctim);
