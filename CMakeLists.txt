@@ -89,6 +89,7 @@ else()
 endif()
 
 install(TARGETS stile)
+include(launcher/generate/completions.cmake OPTIONAL)
 foreach(section 1 5 7)
     file(GLOB pages CONFIGURE_DEPENDS man/*.${section})
     install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})

@@ -63,6 +63,15 @@ static bool check_present(const struct entry *entry, struct error *err)
                    absent && entry->key != KEY_ROOT ? "; put a '-' before a path that may be absent" : "");
 }
 
+/* The baseline names many places twice over, by way of links, and each rule costs the launch some microseconds. */
+static bool is_granted(const struct plan *plan, const char *path, unsigned access)
+{
+    for (size_t i = 0; i < plan->rule_count; i++)
+        if ((plan->rules[i].access & access) == access && path_covers(plan->rules[i].place->path, path))
+            return true;
+    return false;
+}
+
 static bool add_entry(struct arena *arena, struct plan *plan, const struct section *section, const struct entry *entry,
                       struct error *err)
 {
@@ -70,7 +79,8 @@ static bool add_entry(struct arena *arena, struct plan *plan, const struct secti
     bool hole = entry->place && (entry->key == KEY_PROTECT || entry->key == KEY_HIDE);
     if ((access || hole) && !check_present(entry, err))
         return false;
-    if (access && !entry->place->error) {
+    if (access && !entry->place->error
+        && !(section == &plan->site->policy->system && is_granted(plan, entry->place->path, access))) {
         struct rule *rule = PUSH(arena, plan->rules, plan->rule_count);
         *rule = (struct rule){entry, entry->place, access, false};
         bool own_exec_line = section == plan->program && entry->key == KEY_EXEC && !entry->use;

@@ -31,13 +31,14 @@ const char *profile_names(struct arena *arena)
 
 static const struct section *load(struct profile_loader *loader, const struct entry *use, struct error *err)
 {
-    struct section *fragment = table_get(&loader->loaded, use->text);
+    bool nameable = *use->text != '.' || use->built_in;
+    struct section *fragment = nameable ? table_get(&loader->loaded, use->text) : NULL;
     if (fragment)
         return fragment;
-    const struct built_in_profile *built_in = find_built_in(use->text);
+    const struct built_in_profile *built_in = nameable ? find_built_in(use->text) : NULL;
     const char *file = built_in ? built_in->file : NULL;
     struct bytes bytes = {built_in ? built_in->text : NULL, built_in ? strlen(built_in->text) : 0};
-    if (!built_in && !loader->read(loader->context, use, &file, &bytes, err))
+    if (nameable && !built_in && !loader->read(loader->context, use, &file, &bytes, err))
         return NULL;
     if (!file) {
         error_set(err, STATUS_FAILED, &use->origin,
@@ -94,6 +95,6 @@ bool profile_expand(struct profile_loader *loader, struct section *section, stru
 bool profile_add_built_in(struct profile_loader *loader, struct section *section, const char *name, struct error *err)
 {
     struct splice splice = {.loader = loader, .section = section};
-    struct entry use = {.text = name, .origin.file = name};
+    struct entry use = {.text = name, .origin.file = name, .built_in = true};
     return splice_in(&splice, &use, NULL, 0, err);
 }

@@ -84,7 +84,7 @@ static void print_files(const struct page *page)
             if (is_baseline(rule) && rule->access == access)
                 list_word(page,
                           access_letters(page, S_ISCHR(rule->place->mode) ? access & ~(unsigned)ACCESS_EXEC : access),
-                          &line, rule->place->written);
+                          &line, rule->place->path);
         list_word(page, access_letters(page, access & ACCESS_WRITE ? access & ~(unsigned)ACCESS_EXEC : access), &line,
                   NULL);
     }

@@ -62,10 +62,12 @@ bool launch_choose_directory(struct launch *launch, struct error *err)
     if (line)
         return FAIL_AT(err, line, "%s is outside the grants; choose a directory in the root %s, or add a 'read' line",
                        place->path, context->site.root);
+    bool rootless = context->source.place && !context->policy.top.first[KEY_ROOT]->origin.line;
     return FAIL(err,
-                "the working directory %s is outside the grants of %s; run 'stile init' to give this project a "
+                "the working directory %s is outside the grants of %s%s; run 'stile init' to give this project a "
                 "policy, add '--root .' for this once, or start in the root %s with '-C .'",
-                place->path, context->source.name, context->site.root);
+                place->path, context->source.name, rootless ? ", which has no 'root = .' line" : "",
+                context->site.root);
 }
 
 bool launch_prepare(struct launch *launch, struct error *err)
