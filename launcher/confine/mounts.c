@@ -71,7 +71,8 @@ static bool keep_only_grants_writable(struct arena *arena, const struct plan *pl
     for (size_t i = 0; i < plan->rule_count; i++) {
         /* A device can be written on a read-only mount, and a kept descriptor has its own mount. */
         const struct rule *rule = &plan->rules[i];
-        if (rule->access & ACCESS_WRITE
+        bool exists = rule->place->inode; /* A dry run only names the private directories. */
+        if (exists && rule->access & ACCESS_WRITE
             && (S_ISDIR(rule->place->mode) || (S_ISREG(rule->place->mode) && rule->entry->key != KEY_COUNT)))
             table_put(arena, writable, rule->place->path, rule);
     }
