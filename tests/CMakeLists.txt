@@ -46,6 +46,13 @@ function(stile_add_e2e_test source)
     endforeach()
 endfunction()
 
+if(STILE_COVERAGE)
+    target_sources(stile PRIVATE "${CMAKE_CURRENT_SOURCE_DIR}/coverage/counters.c")
+    target_link_options(stile PRIVATE "LINKER:--wrap=__gcov_exit,-T,${CMAKE_CURRENT_SOURCE_DIR}/coverage/counters.ld")
+    # Many processes count in the same memory at once.
+    target_compile_options(stile_flags INTERFACE -fprofile-update=atomic)
+endif()
+
 file(GLOB probe_sources CONFIGURE_DEPENDS support/probe*.c)
 stile_add_test_tool(probe ${probe_sources})
 

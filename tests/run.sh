@@ -31,14 +31,15 @@ test_sanitized() {
     build sanitized -DCMAKE_BUILD_TYPE=Debug -DSTILE_WERROR=ON -DSTILE_STATIC=OFF -DSTILE_SANITIZE=ON \
         -DSTILE_COVERAGE=ON
     find "$builds/sanitized" -name '*.gcda' -delete
-    rm -rf "$builds/sanitized/counters"
 
-    # The ordinary user may be unable to reach the build directory, so counters gather under /tmp.
-    counters=$(mktemp -d /tmp/stile-counters.XXXXXX)
-    trap 'rm -rf "$counters"' EXIT
-    chmod 1777 "$counters"
-    STILE_TEST_COVERAGE=$counters run_ctest sanitized -LE slow "$@"
-    cp -R "$counters" "$builds/sanitized/counters"
+    # Under /tmp, because the ordinary user may be unable to reach the build. See coverage/counters.c.
+    local status=0
+    counters=$(mktemp /tmp/stile-counters.XXXXXX)
+    trap 'rm -f "$counters"' EXIT
+    chmod 666 "$counters"
+    STILE_TEST_COVERAGE=$counters run_ctest sanitized -LE slow "$@" || status=$?
+    GCOV_SHARED_FILE=$counters GCOV_SHARED_SAVE=1 "$builds/sanitized/stile" --version >/dev/null
+    return $status
 }
 
 mapfile -t packages < <(list_entries "$checkout"/tests/{,*/}packages.txt)
@@ -51,7 +52,9 @@ case ${1-} in
 release) test_release "${@:2}" ;;
 sanitized) test_sanitized "${@:2}" ;;
 *)
-    test_release "$@"
-    test_sanitized "$@"
+    status=0
+    bash "$0" release "$@" || status=$?
+    bash "$0" sanitized "$@" || status=$?
+    exit $status
     ;;
 esac

@@ -27,7 +27,7 @@
  *
  *     STILE_TEST_BINARY    the stile to test; by default the one of this build
  *     STILE_TEST_TOOLS     the directory that holds the probe; by default the one of this build
- *     STILE_TEST_COVERAGE  a directory that every user can write, for the counters of a coverage build
+ *     STILE_TEST_COVERAGE  a file that every user can write, for the counters of a coverage build
  *     STILE_TEST_KEEP      if set, the scratch directories are left for inspection
  */
 #ifndef TESTS_SUPPORT_HARNESS_H

@@ -109,11 +109,10 @@ void fence_and_pin(const char *format, ...)
     assert_status(run("cd $PROJECT && $BIN/stile pin"), 0);
 }
 
-void scratch_prepare(const char *stage_directory, const char *coverage_directory)
+void scratch_prepare(const char *stage_directory, const char *counters_file)
 {
     stage = stage_directory;
-    if (*coverage_directory != '\0')
-        snprintf(counters, sizeof counters, "%s/%u", coverage_directory, geteuid());
+    snprintf(counters, sizeof counters, "%s", counters_file);
 }
 
 static const char *publish(const char *variable, const char *parent, const char *name)
@@ -128,11 +127,8 @@ static void set_instrumentation_variables(void)
     /* LeakSanitizer has to trace the process, which stile forbids. The unit tests look for leaks. */
     setenv("ASAN_OPTIONS", text("detect_leaks=0:exitcode=%d:log_path=%s/asan", EXIT_SANITIZER, scratch.top), 1);
     setenv("UBSAN_OPTIONS", text("halt_on_error=1:print_stacktrace=1:exitcode=%d", EXIT_SANITIZER), 1);
-    if (*counters != '\0') {
-        make_directory(counters);
-        setenv("GCOV_PREFIX", counters, 1);
-        setenv("GCOV_ERROR_FILE", "/dev/null", 1);
-    }
+    if (*counters != '\0')
+        setenv("GCOV_SHARED_FILE", counters, 1);
 }
 
 void scratch_enter(void)

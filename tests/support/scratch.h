@@ -43,7 +43,7 @@ void fence(const char *format, ...) PRINTF_LIKE(1);
 void fence_and_pin(const char *format, ...) PRINTF_LIKE(1);
 
 /* For the harness itself. */
-void scratch_prepare(const char *stage, const char *coverage_directory);
+void scratch_prepare(const char *stage, const char *counters_file);
 void scratch_enter(void);
 void scratch_leave(bool keep_files);
 

@@ -3,20 +3,13 @@
 # The lines that never ran are listed in build/sanitized/uncovered.txt.
 set -euo pipefail
 # shellcheck source=tests/setup.sh
-source "$(dirname "$0")/setup.sh"
+source "$(dirname "$0")/../setup.sh"
 
 floors='policy=95 launcher=90'
 directory=$(cd "$builds/sanitized" && pwd -P)
 
-# The unit tests count in the build directory; the end-to-end tests, in a copy of its layout for each user.
 annotated_sources() {
-    local notes place
-    mapfile -t notes < <(cd "$directory" && find . -name '*.gcno' -not -path './tests/*')
-    for place in "$directory" "$directory"/counters/*"$directory"; do
-        [[ -d $place ]] || continue
-        [[ $place == "$directory" ]] || (cd "$directory" && cp --parents "${notes[@]}" "$place")
-        (cd "$place" && gcov --stdout "${notes[@]}" 2>/dev/null)
-    done
+    (cd "$directory" && find . -name '*.gcno' -not -path '*/tests/*' -exec gcov --stdout {} + 2>/dev/null)
 }
 
 # gcov prints "COUNT:LINE:TEXT", where COUNT is "-" for a line with no code and "#####" for one that never ran.

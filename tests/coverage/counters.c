@@ -1,0 +1,61 @@
+/*
+ * Linked into the stile of a coverage build. gcov writes its counters when a program exits, but stile ends in exec,
+ * behind a fence that denies those files. So every launch counts straight into one shared file, $GCOV_SHARED_FILE,
+ * mapped before main. A last run with GCOV_SHARED_SAVE set writes the sum in gcov's own format.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+extern char counters_begin[];
+extern char counters_end[];
+
+void __real___gcov_exit(void);
+void __wrap___gcov_exit(void);
+void __gcov_dump(void);
+void __gcov_reset(void);
+pid_t __gcov_fork(void);
+int __gcov_execve(const char *path, char *const *arguments, char *const *environment);
+
+__attribute__((constructor)) static void share_counters(void)
+{
+    const char *path = getenv("GCOV_SHARED_FILE");
+    int file = path != NULL ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    if (file < 0)
+        return;
+    off_t size = counters_end - counters_begin;
+    if (lseek(file, 0, SEEK_END) == size || ftruncate(file, size) == 0) {
+        if (mmap(counters_begin, (size_t)size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED)
+            abort();
+    }
+    close(file);
+}
+
+void __wrap___gcov_exit(void)
+{
+    if (getenv("GCOV_SHARED_SAVE") != NULL)
+        __real___gcov_exit();
+}
+
+/* gcov's own versions of these would write the counters out, or set them to zero. */
+void __gcov_dump(void)
+{
+}
+
+void __gcov_reset(void)
+{
+}
+
+pid_t __gcov_fork(void)
+{
+    /* By way of a pointer, or the compiler would turn the call into one of this function. */
+    pid_t (*volatile plain)(void) = fork;
+    return plain();
+}
+
+int __gcov_execve(const char *path, char *const *arguments, char *const *environment)
+{
+    int (*volatile plain)(const char *, char *const *, char *const *) = execve;
+    return plain(path, arguments, environment);
+}
