@@ -1,0 +1,105 @@
+#!/usr/bin/env bash
+# Measures what stile costs. Run it on an idle machine, as root and as an ordinary user: root's baseline has more rules.
+# Usage: tests/benchmark/run.sh [launch | script | compile | walk | mask]...
+#
+# $STILE names the binary to measure; by default a release build is made. bubblewrap and a setpriv that knows Landlock
+# (util-linux 2.40 or later) take part where they are on PATH.
+set -euo pipefail
+# shellcheck source=tests/setup.sh
+source "$(dirname "$0")/../setup.sh"
+
+if [[ -z ${STILE-} ]]; then
+    install_packages
+    build benchmark -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF
+    STILE=$builds/benchmark/stile
+fi
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+mkdir -p "$scratch/home" "$scratch/project"
+install "$STILE" "$scratch/stile"
+cc -O2 -static -D_GNU_SOURCE -o "$scratch/turns" "$checkout/tests/benchmark/turns.c"
+cd "$scratch/project"
+stile=$scratch/stile
+env=$(command -v env)
+printf '[user]\nname = Example\n' >"$scratch/home/.gitconfig"
+printf 'f3a9c1d07be24658a0d1c2e3b4f5a6978812\n' >"$scratch/token"
+
+clean() {
+    env -i HOME="$scratch/home" PATH=/usr/bin:/bin LANG=C "$@"
+}
+
+turns() {
+    clean "$scratch/turns" "$@"
+}
+
+# Trusts a policy that holds the root, the git profile and the given lines.
+policy() {
+    printf '%s\n' 'root = .' 'use = git' "$@" >stile.policy
+    clean "$stile" trust >/dev/null
+}
+
+# Lists a script with the given body as a high-tier program with one secret.
+deployment() {
+    printf '#!/bin/sh\n%s\n' "$1" >deploy.sh
+    chmod +x deploy.sh
+    policy '[secret TOKEN]' "file = $scratch/token" '[program deploy]' 'path = deploy.sh' 'tier = high' 'secret = TOKEN'
+    clean "$stile" pin >/dev/null
+}
+
+measure_launch() {
+    local others=() tool
+    local bubblewrap=(--unshare-all --ro-bind / / --dev /dev --proc /proc --bind "$PWD" "$PWD" /bin/true)
+    if tool=$(command -v bwrap) && "$tool" "${bubblewrap[@]}"; then
+        others+=(::: bubblewrap "$tool" "${bubblewrap[@]}")
+    fi
+    if tool=$(command -v setpriv) && [[ $("$tool" --help) == *landlock* ]]; then
+        others+=(::: setpriv "$tool" --no-new-privs --landlock-access fs
+            --landlock-rule "path-beneath:read-file,read-dir,execute:/usr" --landlock-rule "path-beneath:read-file:/etc"
+            --landlock-rule "path-beneath:read-file,write-file:$PWD" /bin/true)
+    fi
+    policy
+    echo "/bin/true under a trusted policy with 'use = git'"
+    turns 2000 ::: env "$env" /bin/true ::: bare /bin/true ::: stile "$stile" -- /bin/true \
+        ::: stile+holes "$stile" --protect stile.policy -- /bin/true "${others[@]}"
+}
+
+measure_script() {
+    # shellcheck disable=SC2016
+    deployment 'echo "deploying with ${TOKEN-nothing}"'
+    echo "A pinned script with one secret, masked and audited"
+    turns 1000 ::: env "$env" ./deploy.sh ::: stile "$stile" -- ./deploy.sh
+}
+
+measure_compile() {
+    local line=(/bin/sh -c 'cc -O2 -D_GNU_SOURCE -I. -c policy/*.c')
+    cp -R "$checkout/policy" .
+    policy
+    echo "Compiling stile's policy/ with cc -O2"
+    turns 15 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}"
+}
+
+measure_walk() {
+    local line=(/usr/bin/find tree -type f -size -1)
+    mkdir -p tree/{0..9}/{0..99}
+    printf '%s\n' tree/{0..9}/{0..99}/{0..99} | xargs touch
+    policy
+    echo "Walking 100,000 files with find, which examines each"
+    turns 31 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}"
+    line=(/bin/grep -rc . tree)
+    echo "Walking them with grep, which opens each"
+    echo found >tree/0/0/0
+    turns 15 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}"
+}
+
+measure_mask() {
+    head -c 48M /dev/urandom | base64 -w 100 | head -c 64M >data || true
+    deployment "cat $(printf 'data %.0s' {1..16})"
+    echo "1 GiB of text through the mask"
+    turns 9 ::: cat /bin/sh -c './deploy.sh | cat' ::: stile "$stile" -- ./deploy.sh
+}
+
+(($# > 0)) || set -- launch script compile walk mask
+echo "$("$stile" --version), uid $EUID, Linux $(uname -r), $jobs x$(sed -n 's/^model name[^:]*://p;T;q' /proc/cpuinfo)"
+for work; do
+    "measure_$work"
+done
