@@ -5,14 +5,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#ifdef STILE_COVERAGE
-void __gcov_dump(void);  // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-void __gcov_reset(void); // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
-#define SAVE_COVERAGE() (__gcov_dump(), __gcov_reset())
-#else
-#define SAVE_COVERAGE() ((void)0)
-#endif
-
 /* In a namespace the old handle would lead back, by way of /proc/self, to the mounts that have no holes. */
 static int handle_inside(const struct plan *plan, const struct place *place)
 {
@@ -37,7 +29,6 @@ static bool confine(struct launch *launch, int *file, struct error *err)
     *file = handle_inside(plan, launch->vetted.file);
     if (*file < 0)
         return REFUSE(err, "%s is hidden, or was replaced after it was vetted: %m", launch->vetted.file->path);
-    SAVE_COVERAGE();
     return landlock_enforce(arena, plan, err) && syscall_filter_load(arena, plan, err);
 }
 
@@ -53,7 +44,6 @@ void launch_become(struct launch *launch, struct error *err)
     }
     if (!confine(launch, &file, err))
         return;
-    SAVE_COVERAGE();
     if (!limits_apply(&launch->plan, err))
         return;
     if (vetted->by_path)
