@@ -1,0 +1,42 @@
+# libFuzzer targets. They need clang whatever builds the rest, so they have rules of their own.
+# ctest gives each a short run from a fixed seed; run.sh gives them time.
+
+find_program(FUZZ_CLANG clang)
+if(NOT FUZZ_CLANG)
+    add_test(NAME fuzz/all COMMAND sh -c [[echo "skipped: needs clang"; test "$CI" = true || exit 77; exit 1]])
+    set_tests_properties(fuzz/all PROPERTIES SKIP_RETURN_CODE 77)
+    return()
+endif()
+
+set(flags -std=gnu11 -O1 -g -D_GNU_SOURCE -DSTILE_SANITIZE "-I${PROJECT_SOURCE_DIR}"
+    -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+file(GLOB headers CONFIGURE_DEPENDS fuzz.h "${PROJECT_SOURCE_DIR}/policy/*.h")
+
+set(parsers arena dotenv edit error keys parse path policy script table text value words)
+list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/policy/\\0.c")
+set(shared_objects "")
+foreach(source IN LISTS parsers ITEMS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz.c")
+    get_filename_component(name "${source}" NAME_WE)
+    add_custom_command(OUTPUT ${name}.o DEPENDS "${source}" ${headers} VERBATIM
+        COMMAND "${FUZZ_CLANG}" ${flags} -c "${source}" -o ${name}.o)
+    list(APPEND shared_objects ${name}.o)
+endforeach()
+
+set(fuzzers "")
+set(sources fuzz.c)
+# Each with the number of inputs that ctest tries.
+foreach(row IN ITEMS policy:30000 dotenv:40000 words:40000 script:100000)
+    string(REPLACE ":" ";" row ${row})
+    list(POP_FRONT row name runs)
+    add_custom_command(OUTPUT fuzz_${name} DEPENDS ${name}.c ${shared_objects} ${headers} VERBATIM
+        COMMAND "${FUZZ_CLANG}" ${flags} "${CMAKE_CURRENT_SOURCE_DIR}/${name}.c" ${shared_objects} -o fuzz_${name})
+    list(APPEND fuzzers fuzz_${name})
+    list(APPEND sources ${name}.c)
+    add_test(NAME fuzz/${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/one.sh" "${CMAKE_CURRENT_BINARY_DIR}" ${name}
+                                       -seed=1 -runs=${runs} -verbosity=0)
+endforeach()
+add_custom_target(fuzzers ALL DEPENDS ${fuzzers})
+
+# Never built: it gives clang-tidy and editors their compile commands.
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(fuzz_sources PRIVATE stile_flags)

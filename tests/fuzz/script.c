@@ -1,0 +1,43 @@
+/* The `#!` line, against a second reading of it that follows the kernel's rules. */
+#include "fuzz.h"
+
+#include "policy/script.h"
+
+static void check_line(struct arena *arena, struct bytes head, bool parsed, const struct script *script)
+{
+    const char *line = arena_copy(arena, head.data + 2, head.length - 2);
+    if (head.length == SCRIPT_HEAD_SIZE && !memchr(head.data, '\n', head.length)) {
+        CHECK(!parsed);
+        return;
+    }
+    line += strspn(line, " \t");
+    size_t length = strcspn(line, " \t\n");
+    CHECK(parsed == (length > 0));
+    if (!parsed)
+        return;
+    CHECK(bytes_equal(bytes_of(script->interpreter), (struct bytes){line, length}));
+
+    line += length + strspn(line + length, " \t");
+    length = strcspn(line, "\n");
+    while (length && text_is_blank(line[length - 1]))
+        length--;
+    CHECK(!script->argument == !length);
+    CHECK(!script->argument || bytes_equal(bytes_of(script->argument), (struct bytes){line, length}));
+    if (script->command)
+        CHECK(script->argument && strstr(script->interpreter, "env") && *script->command != '-');
+    (void)script_is_interpreter(script->command ? script->command : script->interpreter);
+}
+
+void fuzz(struct arena *arena, struct bytes input)
+{
+    struct bytes head = {input.data, input.length < SCRIPT_HEAD_SIZE ? input.length : SCRIPT_HEAD_SIZE};
+    struct script script;
+    bool parsed = script_parse(arena, head, &script);
+    if (head.length >= 2 && memcmp(head.data, "#!", 2) == 0) {
+        check_line(arena, head, parsed, &script);
+        return;
+    }
+    CHECK(parsed && !script.argument && !script.command && script.shell == (script.interpreter != NULL));
+    if (script.interpreter)
+        CHECK(text_equal(script.interpreter, "/bin/sh") && (head.length < 4 || memcmp(head.data, "\177ELF", 4) != 0));
+}
