@@ -78,6 +78,14 @@ static unsigned *compare(struct arena *arena, const struct lines *old, const str
     return common;
 }
 
+static bool is_header(struct bytes line)
+{
+    size_t indent = 0;
+    while (indent < line.length && text_is_blank(line.data[indent]))
+        indent++;
+    return indent < line.length && line.data[indent] == '[';
+}
+
 char **edit_difference(struct arena *arena, struct bytes before, struct bytes after)
 {
     struct lines old = split_lines(arena, before);
@@ -93,17 +101,23 @@ char **edit_difference(struct arena *arena, struct bytes before, struct bytes af
     size_t width = new.count - first + 1;
     char **shown = NEW(arena, char *);
     size_t count = 0;
+    size_t header = 0; /* The number of the section's first line, until that has been shown. */
+    for (size_t j = 0; j < first; j++)
+        header = is_header(new.items[j]) ? j + 1 : header;
     for (size_t i = first, j = first; i < old.count || j < new.count;) {
         bool both = i < old.count && j < new.count;
         size_t cell = (i - first) * width + j - first;
         if (both && bytes_equal(old.items[i], new.items[j])) {
+            header = is_header(new.items[j]) ? j + 1 : header;
             i++;
             j++;
-        } else if (both ? !common || common[cell + width] >= common[cell + 1] : i < old.count) {
-            *PUSH(arena, shown, count) = show_line(arena, '-', &old, i++);
-        } else {
-            *PUSH(arena, shown, count) = show_line(arena, '+', &new, j++);
+            continue;
         }
+        bool removed = both ? !common || common[cell + width] >= common[cell + 1] : i < old.count;
+        if (header && (removed || !is_header(new.items[j])))
+            *PUSH(arena, shown, count) = show_line(arena, ' ', &new, header - 1);
+        header = 0;
+        *PUSH(arena, shown, count) = removed ? show_line(arena, '-', &old, i++) : show_line(arena, '+', &new, j++);
     }
     if (!count && !bytes_equal(before, after))
         *PUSH(arena, shown, count) = arena_format(arena, "only the line endings differ");

@@ -6,5 +6,5 @@
 /* `bytes` with the pin of the Nth program set to `digests[N]` where that is not NULL. Every other byte stays. */
 struct bytes edit_pins(struct arena *arena, struct bytes bytes, const struct policy *policy,
                        const char *const *digests);
-/* The lines that differ, as `-N: old` and `+N: new`, safe to print. NULL follows the last. */
+/* The lines that differ, as `-N: old` and `+N: new` under their section's header, safe to print. NULL ends them. */
 char **edit_difference(struct arena *arena, struct bytes before, struct bytes after);

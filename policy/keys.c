@@ -89,6 +89,8 @@ int word_distance(const char *typed, const char *known)
     unsigned distance = cost[rows_used][columns];
     bool abbreviated = least((unsigned)rows_used, (unsigned)columns) >= 3
                        && strncasecmp(typed, known, least((unsigned)rows_used, (unsigned)columns)) == 0;
+    if (abbreviated && rows_used < columns)
+        return 0;
     return distance <= (columns > 4 ? 2U : 1U) || abbreviated ? (int)distance : -1;
 }
 

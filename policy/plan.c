@@ -60,7 +60,9 @@ static bool check_present(const struct entry *entry, struct error *err)
     errno = error;
     return FAIL_AT(err, entry, "%s = %s: cannot open %s: %m%s", key_row(entry->key)->name, entry->text,
                    entry->place->written,
-                   absent && entry->key != KEY_ROOT ? "; put a '-' before a path that may be absent" : "");
+                   strpbrk(entry->text, "$*,")        ? "; a line takes one path, and nothing but '~/' is expanded"
+                   : absent && entry->key != KEY_ROOT ? "; put a '-' before a path that may be absent"
+                                                      : "");
 }
 
 /* The baseline names many places twice over, by way of links, and each rule costs the launch some microseconds. */

@@ -25,6 +25,14 @@ const struct entry *entry_source(const struct entry *entry)
     return entry->use ? entry->use : entry;
 }
 
+const char *section_guess(struct arena *arena, const struct section *first, const char *name)
+{
+    FOR_EACH (section, first)
+        if (word_distance(name, section->name) >= 0)
+            return arena_format(arena, "; did you mean '%s'?", section->name);
+    return "";
+}
+
 static bool validate_secret(struct arena *arena, struct policy *policy, const struct section *secret, struct error *err)
 {
     if (!secret->first[KEY_FILE] && !secret->first[KEY_ENV] && !secret->first[KEY_DOTENV]
@@ -60,7 +68,8 @@ static bool validate_program(struct arena *arena, struct policy *policy, const s
             return FAIL_AT(err, entry, "only a high-tier program may name a secret; add 'tier = high' to program %s",
                            program->name);
         if (!secret)
-            return FAIL_AT(err, entry, "there is no [secret %s] section", entry->text);
+            return FAIL_AT(err, entry, "there is no [secret %s] section%s", entry->text,
+                           section_guess(arena, policy->secrets, entry->text));
         const struct entry *earlier = table_put(arena, &variables, secret_variable(secret), entry);
         if (earlier)
             return FAIL_AT(err, entry, "program %s already gets the variable %s from line %u", program->name,

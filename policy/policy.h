@@ -69,6 +69,8 @@ const char *value_line(struct arena *arena, const char *key, const char *value);
 
 /* Appends a copy of `entry`. */
 struct entry *section_add(struct arena *arena, struct section *section, const struct entry *entry);
+/* "; did you mean 'NAME'?" for a section from `first` on whose name is close to `name`; else "". */
+const char *section_guess(struct arena *arena, const struct section *first, const char *name);
 struct section *policy_next_section(const struct policy *policy, const struct section *section);
 /* The line of the policy that answers for `entry`: itself, or the `use` line that brought it. */
 const struct entry *entry_source(const struct entry *entry);

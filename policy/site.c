@@ -126,6 +126,14 @@ static bool review_entry(const struct site *site, const struct entry *entry, str
            || (site_check_links(site, entry, STATUS_FAILED, err) && review_grant(site, entry, err));
 }
 
+static bool review_section(const struct site *site, const struct section *section, struct error *err)
+{
+    FOR_EACH_ENTRY (entry, section)
+        if (!review_entry(site, entry, err))
+            return false;
+    return true;
+}
+
 /* Whether an `args` line fixes every word up to and including the first that is no option. */
 static bool fixes_first_operand(const struct words *words)
 {
@@ -211,10 +219,12 @@ static bool review_source(struct arena *arena, const struct site *site, const st
 
 bool site_review(struct arena *arena, const struct site *site, struct error *err)
 {
+    /* The baseline last: where both are at fault, the user can mend only a line of their own. */
     FOR_EACH_SECTION (section, site->policy)
-        FOR_EACH_ENTRY (entry, section)
-            if (!review_entry(site, entry, err))
-                return false;
+        if (section != &site->policy->system && !review_section(site, section, err))
+            return false;
+    if (!review_section(site, &site->policy->system, err))
+        return false;
     FOR_EACH (program, site->policy->programs)
         if (!review_program(site, program, err))
             return false;

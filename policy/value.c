@@ -63,11 +63,11 @@ static bool parse_limit(struct arena *arena, struct entry *entry, struct error *
 static bool parse_port(struct entry *entry, struct error *err)
 {
     const char *name = key_row(entry->key)->name;
-    if (strchr(entry->text, ':'))
-        return FAIL_AT(err, entry,
-                       "'%s' takes a port alone, not '%s': ports are not hosts, and a port is open on "
-                       "every address",
-                       name, entry->text);
+    if (strpbrk(entry->text, ":."))
+        return FAIL_AT(
+            err, entry,
+            "'%s' takes a port alone, not '%s': ports are not hosts, and a port is open on every address; HTTPS is 443",
+            name, entry->text);
     const char *rest = read_number(entry->text, UINT16_MAX, &entry->number);
     return (rest && !*rest && (entry->number || entry->key == KEY_LISTEN))
            || FAIL_AT(err, entry, "'%s' takes one port number from %d to 65535, not '%s'", name,
@@ -155,7 +155,8 @@ bool value_parse(struct arena *arena, const char *text, struct entry *entry, str
     const struct key_row *row = key_row(entry->key);
     entry->text = text;
     if (!*text && row->kind != VALUE_WORDS)
-        return FAIL_AT(err, entry, "'%s' needs a value", row->name);
+        return FAIL_AT(err, entry, "'%s' needs a value%s%s", row->name, row->value && *row->value ? ": " : "",
+                       row->value ? row->value : "");
     switch (row->kind) {
     case VALUE_PATH:
         return parse_path(entry, err);

@@ -19,9 +19,9 @@ struct advice {
     (*PUSH((advice)->arena, (advice)->items, (advice)->count) = arena_format((advice)->arena, __VA_ARGS__))
 
 /* What follows `command` where a line uses it as a command; else NULL. A good guess, not a shell's parser. */
-static const char *operand_of(const char *line, const char *command)
+static const char *operand_of(const char *line, const char *from, const char *command)
 {
-    for (const char *at = line; (at = strstr(at, command)); at++) {
+    for (const char *at = from; (at = strstr(at, command)); at++) {
         const char *before = at;
         while (before > line && text_is_blank(before[-1]))
             before--;
@@ -41,6 +41,14 @@ static bool names_own_directory(const char *text)
     return strstr(text, "$0") || strstr(text, "${0") || strstr(text, "BASH_SOURCE");
 }
 
+static bool is_covered(const struct section *program, const char *path)
+{
+    FOR_EACH (with, program->first[KEY_WITH])
+        if (path_covers(with->place->written, path))
+            return true;
+    return false;
+}
+
 /* Whether a sourced file is the system's, or is reached from the script's own directory and covered by `with`. */
 static bool is_sealed(const struct context *context, const struct section *program, const char *operand)
 {
@@ -55,8 +63,14 @@ static bool is_sealed(const struct context *context, const struct section *progr
         return false;
     const char *path = path_normalize(arena, path_parent(arena, program->first[KEY_PATH]->place->written),
                                       arena_copy(arena, tail + 1, strcspn(tail + 1, "\"' \t;")));
-    FOR_EACH (with, program->first[KEY_WITH])
-        if (path_covers(with->place->written, path))
+    return is_covered(program, path);
+}
+
+static bool sources_unsealed(const struct context *context, const struct section *program, const char *line,
+                             const char *command)
+{
+    for (const char *operand = line; (operand = operand_of(line, operand, command));)
+        if (!is_sealed(context, program, operand))
             return true;
     return false;
 }
@@ -75,9 +89,9 @@ static const char *advise_on_lines(const struct context *context, const struct s
         bool assigns = variable && line[variable] == '=';
         if (assigns && names_own_directory(line) && own.length < 1024)
             text_add(&own, arena_format(arena, "*$%.*s* *${%.*s}* ", (int)variable, line, (int)variable, line));
-        const char *sourced = operand_of(line, "source") ? operand_of(line, "source") : operand_of(line, ".");
-        const char *entered = assigns && strstr(line, "$(") ? NULL : operand_of(line, "cd");
-        if (*line != '#' && sourced && !is_sealed(context, program, sourced))
+        const char *entered = assigns && strstr(line, "$(") ? NULL : operand_of(line, line, "cd");
+        if (*line != '#'
+            && (sources_unsealed(context, program, line, "source") || sources_unsealed(context, program, line, ".")))
             return arena_format(arena,
                                 "%s:%u sources a file that the pin does not seal; list it in a 'with' line, and "
                                 "source it as \"$(dirname \"$0\")/NAME\"",
@@ -96,14 +110,16 @@ const char *advice_for_script(const struct context *context, const struct sectio
 {
     struct arena *arena = context->host.arena;
     const struct entry *path = program->first[KEY_PATH];
+    const struct entry *start = program->first[KEY_CHDIR];
     struct bytes bytes = {0};
     struct script script;
     if (script_is_interpreter(path_name(path->place->written))) {
         FOR_EACH (args, program->first[KEY_ARGS]) {
-            for (size_t i = 0; i < args->words->count && !program->first[KEY_WITH]; i++) {
+            for (size_t i = 0; i < args->words->count; i++) {
                 const struct place *file =
-                    place_describe(arena, path_join(arena, context->site.root, args->words->items[i]));
-                if (S_ISREG(file->mode) && site_writer(&context->site, file))
+                    place_describe(arena, path_normalize(arena, start ? start->place->path : context->site.root,
+                                                         args->words->items[i]));
+                if (S_ISREG(file->mode) && site_writer(&context->site, file) && !is_covered(program, file->written))
                     return arena_format(arena,
                                         "program %s runs %s, which a sandbox can write and the pin does not "
                                         "seal; list it in a 'with' line",
@@ -142,6 +158,9 @@ static void advise_on_holes(struct advice *advice, const struct launch *launch)
             path_covers(context->site.root, context->source.place->path)
                 ? path_beneath(context->site.root, context->source.place->path)
                 : context->source.place->path);
+    if (!place_describe(advice->arena, path_join(advice->arena, context->site.root, ".git/commondir"))->error)
+        ADVISE(advice, ".git/commondir makes git take its hooks and settings from elsewhere; unless you put it there, "
+                       "remove it before you run git outside the fence");
     const struct place *dotenv = place_describe(advice->arena, path_join(advice->arena, context->site.root, ".env"));
     if (S_ISREG(dotenv->mode) && plan_judge(plan, dotenv->path, ACCESS_READ).allowed)
         ADVISE(advice, "every command can read .env; add 'hide = .env', or move it out of the root");

@@ -185,7 +185,7 @@ static void print_header(const struct page *page)
     row(page, text_equal(findings->trust, "trusted") ? GREEN : RED, policy ? findings->trust : "none",
         policy ? policy->path : "the empty policy; 'stile init' writes one", NULL);
     for (char **line = findings->difference; *line; line++)
-        (void)printf("    %s\n", paint(page, **line == '+' ? GREEN : RED, *line));
+        (void)printf("    %s\n", paint(page, **line == '+' ? GREEN : **line == '-' ? RED : PLAIN, *line));
     if (!launch->command.words)
         return;
     heading(page, "Command");

@@ -24,6 +24,8 @@ struct request {
 
 static bool read_words(char *const *words, struct request *request, struct error *err)
 {
+    if (*words && choice_find(FS_VERBS, *words) < 0)
+        return FAIL(err, "fs has no verb '%s'; usage: stile fs " FS_VERBS " PATH", *words);
     int verb = *words ? choice_find(FS_VERBS, *words++) : -1;
     request->verb = (enum verb)verb;
     for (bool flags = true; verb >= 0 && *words; words++) {

@@ -43,6 +43,7 @@ struct project {
     const char *signs[COUNT(kinds)]; /* For each kind, the file that showed it. */
     bool git;
     const char *outer_git; /* The repository's directory, where that is outside the root. */
+    const char *pointer;   /* A worktree's `commondir` file, which tells git where to find hooks and settings. */
     struct text uses;
 };
 
@@ -77,7 +78,7 @@ static const struct place *follow_pointer(struct arena *arena, const char *direc
 }
 
 /* A sandbox may have written the .git file, so it counts only if the repository points back at this checkout. */
-static const char *find_outer_git(struct arena *arena, const char *root)
+static const char *find_outer_git(struct arena *arena, const char *root, const char **pointer)
 {
     const struct place *own = follow_pointer(arena, root, ".git", "gitdir: ");
     struct bytes config;
@@ -85,10 +86,12 @@ static const char *find_outer_git(struct arena *arena, const char *root)
         return NULL;
     const struct place *back = follow_pointer(arena, own->path, "gitdir", "");
     const struct place *common = follow_pointer(arena, own->path, "commondir", "");
-    if (back && common)
-        return text_equal(back->path, path_join(arena, root, ".git")) && path_covers(common->path, own->path)
-                   ? common->path
-                   : NULL;
+    if (back && common) {
+        *pointer = path_join(arena, own->path, "commondir");
+        bool sound = text_equal(back->path, path_join(arena, root, ".git"))
+                     && text_equal(path_join(arena, common->path, "worktrees"), path_parent(arena, own->path));
+        return sound ? common->path : NULL;
+    }
     const char *line = file_read_path(arena, path_join(arena, own->path, "config"), POLICY_FILE_MAX, &config)
                            ? strstr(config.data, "worktree = ")
                            : NULL;
@@ -124,7 +127,10 @@ static void add_hole(const struct project *project, struct text *text, bool acti
         add_line(text, false, key, name, "a link cannot be covered");
     else
         add_line(text, active, key,
-                 place->error || text_equal(key, "hide") ? arena_format(project->arena, "-%s", name) : name, NULL);
+                 place->error || text_equal(key, "hide") ? arena_format(project->arena, "-%s", name) : name,
+                 text_equal(key, "hide")           ? "keep it in .gitignore, or 'git add -A' stops at it"
+                 : text_equal(name, ".git/config") ? "so run 'git remote add' and 'git push -u' outside"
+                                                   : NULL);
 }
 
 static struct bytes compose(struct project *project, bool holes)
@@ -152,6 +158,8 @@ static struct bytes compose(struct project *project, bool holes)
         add_hole(project, &text, holes, "protect", ".git");
         add_hole(project, &text, holes, "protect", path_join(arena, project->outer_git, "hooks"));
         add_hole(project, &text, holes, "protect", path_join(arena, project->outer_git, "config"));
+        if (project->pointer)
+            add_hole(project, &text, holes, "protect", project->pointer);
     }
     add_line(&text, holes, "protect", POLICY_NAME, NULL);
     add_hole(project, &text, holes, "hide", ".env");
@@ -172,10 +180,14 @@ bool run_init(struct context *context, int *status, struct error *err)
         return false;
     if (!directory_open(arena, host->directory, 0, &project.directory))
         return FAIL(err, "cannot open %s: %m", host->directory);
+    if (host->home && path_covers(host->directory, place_describe(arena, host->home)->path))
+        return FAIL(err,
+                    "%s cannot be a root, as it holds your whole home; run 'stile init' in a project's own directory",
+                    host->directory);
     if (directory_status(&project.directory, POLICY_NAME, &ignored))
         return FAIL(err, "%s already exists, and init never overwrites; see it with 'stile check'", path);
     project.git = directory_status(&project.directory, ".git", &ignored);
-    project.outer_git = find_outer_git(arena, host->directory);
+    project.outer_git = find_outer_git(arena, host->directory, &project.pointer);
     look_for_signs(&project, &project.directory, "");
     bool holes =
         mounts_try(arena, &(struct plan){.needs_namespace = &(struct entry){.key = KEY_PROTECT, .text = ""}}, &reason);

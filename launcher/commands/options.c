@@ -8,26 +8,26 @@
 
 const struct subcommand_row subcommand_rows[SUBCOMMAND_COUNT] = {
     [SUBCOMMAND_LAUNCH] = {"a launch", "", "", 0},
-    [SUBCOMMAND_INIT] = {"init", "", "write a policy that fits this project, and trust it", 0},
+    [SUBCOMMAND_INIT] = {"init", "", "write and trust a policy for this project", 0},
     [SUBCOMMAND_TRUST] = {"trust", "[FILE]", "record the policy as reviewed", 1},
-    [SUBCOMMAND_PIN] = {"pin", "[PROGRAM]...", "write the digests of listed programs into the policy", UINT_MAX},
+    [SUBCOMMAND_PIN] = {"pin", "[PROGRAM]...", "write programs' digests into the policy", UINT_MAX},
     [SUBCOMMAND_CHECK] = {"check", "[-- COMMAND...]", "show the plan and the verdict, and run nothing", 0},
     [SUBCOMMAND_WHY] = {"why", "VERB PATH|PORT", "say which line allows an access, or would", 2},
-    [SUBCOMMAND_APPROVE] = {"approve", "[ID | -- COMMAND...]", "list or approve launches that need confirmation", 1},
+    [SUBCOMMAND_APPROVE] = {"approve", "[ID|-- COMMAND...]", "list or approve launches that wait", 1},
     [SUBCOMMAND_FS] = {"fs", "VERB PATH", "file tools that stay beneath the root", UINT_MAX},
 };
 
 const struct option_row option_rows[OPTION_COUNT] = {
-    [OPTION_POLICY] = {"policy", 'p', "FILE", ~FOR(INIT), "use this policy, not the nearest stile.policy"},
-    [OPTION_CHDIR] = {"chdir", 'C', "DIR", TAKE_A_COMMAND, "start here, relative to the root"},
-    [OPTION_STRING] = {NULL, 'c', "STRING", TAKE_A_COMMAND, "run a shell line, or a listed program in plain words"},
-    [OPTION_EXPLAIN] = {"explain", 0, NULL, FOR(LAUNCH), "list what was denied, with the lines that would allow it"},
-    [OPTION_JSON] = {"json", 0, NULL, FOR(CHECK), "print JSON"},
-    [OPTION_SHA256] = {"sha256", 0, "HEX", FOR(TRUST), "trust only a policy with this digest"},
-    [OPTION_REVOKE] = {"revoke", 0, NULL, FOR(TRUST), "forget that the policy was trusted"},
-    [OPTION_DENY] = {"deny", 0, NULL, FOR(APPROVE), "refuse the launch"},
-    [OPTION_HELP] = {"help", 'h', NULL, ~0U, "show this help"},
-    [OPTION_VERSION] = {"version", 0, NULL, ~0U, "show the version"},
+    [OPTION_POLICY] = {"policy", "FILE", 'p', ~FOR(INIT), "use this policy, not the nearest one"},
+    [OPTION_CHDIR] = {"chdir", "DIR", 'C', TAKE_A_COMMAND, "start here, relative to the root"},
+    [OPTION_STRING] = {NULL, "STRING", 'c', TAKE_A_COMMAND, "run a shell line, or a listed program"},
+    [OPTION_EXPLAIN] = {"explain", NULL, 0, FOR(LAUNCH), "list denials, and the lines that allow them"},
+    [OPTION_JSON] = {"json", NULL, 0, FOR(CHECK), "print JSON"},
+    [OPTION_SHA256] = {"sha256", "HEX", 0, FOR(TRUST), "insist on this digest"},
+    [OPTION_REVOKE] = {"revoke", NULL, 0, FOR(TRUST), "forget that the policy was trusted"},
+    [OPTION_DENY] = {"deny", NULL, 0, FOR(APPROVE), "refuse the launch"},
+    [OPTION_HELP] = {"help", NULL, 'h', ~0U, "show this help"},
+    [OPTION_VERSION] = {"version", NULL, 0, ~0U, "show the version"},
 };
 
 struct reader {
@@ -107,6 +107,12 @@ static bool read_subcommand(struct reader *reader, struct error *err)
         if (strlen(name) > 3 && word_distance(*reader->at, name) >= 0)
             guess = arena_format(reader->arena, "; or did you mean 'stile %s'?", name);
     }
+    for (enum option option = 0; option < OPTION_COUNT; option++)
+        if (option_rows[option].name && text_equal(*reader->at, option_rows[option].name))
+            guess = arena_format(reader->arena, "; or did you mean --%s?", *reader->at);
+    if (reader->at[1] && text_equal(reader->at[1], "--"))
+        return FAIL(err, "there is no subcommand '%s'; to launch, use: stile %s%s", *reader->at,
+                    text_shell_words(reader->arena, reader->at + 1), guess);
     const char *command = text_shell_words(reader->arena, reader->at);
     *reader->at = NULL;
     return FAIL(err, "a command goes after '--': stile %s%s-- %s%s", text_shell_words(reader->arena, reader->words),
@@ -123,6 +129,8 @@ static bool check_fit(struct arena *arena, const struct options *options, struct
             stray = option_rows[option].name ? arena_format(arena, "--%s", option_rows[option].name) : "-c";
     if (stray)
         return FAIL(err, "%s does not go with %s; see 'stile --help'", stray, row->name);
+    if (options->operand_count && bit == FOR(CHECK))
+        return FAIL(err, "a command goes after '--': stile check -- %s", text_shell_words(arena, options->operands));
     if (options->operand_count > row->most_operands)
         return FAIL(err, "unexpected word '%s'; usage: stile %s %s", options->operands[row->most_operands], row->name,
                     row->operands);

@@ -26,9 +26,9 @@ struct subcommand_row {
 };
 
 struct option_row {
-    const char *name; /* NULL for one that has only a letter. */
+    const char *name;  /* NULL for one that has only a letter. */
+    const char *value; /* NULL for one that takes none. */
     char letter;
-    const char *value;    /* NULL for one that takes none. */
     unsigned subcommands; /* A bit for each that takes it. */
     const char *help;
 };

@@ -26,10 +26,8 @@ static bool choose(const struct context *context, const char *operand, struct ta
         }
     }
     return found
-           || FAIL(err,
-                   "%s lists no program by the name or path '%s'; add a [program NAME] section with its "
-                   "'path' first",
-                   context->source.name, operand);
+           || FAIL(err, "%s lists no program by the name or path '%s'%s", context->source.name, operand,
+                   section_guess(arena, context->policy.programs, operand));
 }
 
 static bool rewrite(struct context *context, struct bytes bytes, struct error *err)
@@ -76,6 +74,8 @@ bool run_pin(struct context *context, int *status, struct error *err)
     *status = 0;
     if (!context_read(context, NULL, err) || !context_parse(context, err))
         return false;
+    if (!context->source.place)
+        return FAIL(err, NO_POLICY);
     if (!context->policy.programs)
         return FAIL(err, "%s lists no program; add a [program NAME] section with its 'path' first",
                     context->source.name);

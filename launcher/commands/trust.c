@@ -2,12 +2,11 @@
 #include "launcher/commands/commands.h"
 #include "launcher/handles/stores.h"
 #include "launcher/program/digest.h"
+#include "launcher/run/launch.h"
 #include "launcher/state/audit.h"
 #include "policy/edit.h"
 
 #include <strings.h>
-
-#define NO_POLICY "there is no " POLICY_NAME " here or above; write one with 'stile init', or name the file"
 
 static bool revoke(struct context *context, const char *file, struct error *err)
 {
@@ -59,7 +58,7 @@ bool run_trust(struct context *context, int *status, struct error *err)
     /* The record stands even if this machine lacks something that the policy needs, but say so now. */
     struct error later;
     context->trust.level = TRUST_RECORDED;
-    if (!context_survey(context, &later))
+    if (!context_survey(context, &later) || !launch_plan(&(struct launch){.context = context, .dry = true}, &later))
         host_say(host->arena, arena_format(host->arena, "warning: a launch would fail: %s", later.text));
     audit_note(context, &(struct audit_event){.action = "trust", .result = "trusted", .digest = digest});
     return true;

@@ -37,7 +37,7 @@ static bool answer_path(struct launch *launch, enum access access, const char *p
     const char *remedy = "no line is offered, as it would open too much, or a secret";
     if (line)
         remedy = arena_format(
-            arena, "to allow it, add to %s: %s%s", context->source.place ? context->source.name : "a policy", line,
+            arena, "to allow it, put this %s: %s%s", context_where_to_add(context, launch->program), line,
             suggest_risk(&context->site, target->path, access) == RISK_CREDENTIALS && !text_starts(line, "use ")
                 ? "   # WARNING: this line would expose credentials"
                 : "");
@@ -55,8 +55,8 @@ static bool answer_port(const struct launch *launch, const struct entry *port)
     return answer(
         launch, arena_format(arena, "%s %s", name, port->text),
         plan_judge_port(&launch->plan, port->key == KEY_CONNECT ? RIGHT_CONNECT_TCP : RIGHT_BIND_TCP, port->number),
-        arena_format(arena, "to allow it, add to %s: %s",
-                     launch->context->source.place ? launch->context->source.name : "a policy", line));
+        arena_format(arena, "to allow it, put this %s: %s", context_where_to_add(launch->context, launch->program),
+                     line));
 }
 
 bool run_why(struct context *context, int *status, struct error *err)

@@ -7,6 +7,9 @@
 /* The kernel's Landlock ABI. Fails where there is none. */
 MUST_USE bool landlock_probe(int *abi, struct error *err);
 
+/* Adds to the plan's holes each other path at which one of them is mounted. */
+MUST_USE bool aliases_add_holes(struct arena *arena, struct plan *plan, struct error *err);
+
 /* Becomes `user`, keeping the capabilities that the steps before privileges_drop need. */
 MUST_USE bool privileges_switch_user(const struct user *user, struct error *err);
 /* Marks every descriptor but the kept ones close-on-exec, and grants the files behind those. */

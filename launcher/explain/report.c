@@ -35,8 +35,10 @@ static void add_path(struct report *report, const struct suggestion *item)
     if (!line)
         add(report, NULL,
             arena_format(arena, "%s: no line is offered, as %s", what,
-                         risk == RISK_NEVER ? "it would open too much, or a secret; grant a narrower place that exists"
-                                            : "a policy cannot spell that name; grant a directory above it"));
+                         path_covers("/proc", item->path) ? "/proc is never writable"
+                         : risk == RISK_NEVER
+                             ? "it would open too much, or a secret; grant a narrower place that exists"
+                             : "a policy cannot spell that name; grant a directory above it"));
     else if (risk == RISK_CREDENTIALS && !text_starts(line, "use "))
         add(report, NULL, arena_format(arena, "%s   # WARNING: this line would expose credentials (%s)", line, what));
     else
@@ -56,13 +58,10 @@ void denials_report(struct denials *denials)
     for (size_t i = 0; i < denials->remark_count; i++)
         add(&report, denials->remarks[i].line, denials->remarks[i].what);
 
-    const char *where = launch->program
-                            ? arena_format(arena, "in [program %s] of %s", launch->program->name, context->source.name)
-                        : context->source.place ? arena_format(arena, "at the top of %s", context->source.name)
-                                                : "in a policy ('stile init' writes one)";
+    const char *where = context_where_to_add(context, launch->program);
     const char *advice =
         report.lines.length
-            ? arena_format(arena, "; put the lines that you agree with %s, then run 'stile trust'", where)
+            ? arena_format(arena, "; if the command needs them, put these lines %s and run 'stile trust'", where)
             : "";
     host_say(arena, total
                         ? arena_format(arena, "%zu access%s denied%s:", total, total == 1 ? " was" : "es were", advice)

@@ -183,3 +183,14 @@ bool context_load(struct context *context, struct error *err)
     return context_read(context, NULL, err) && context_parse(context, err)
            && trust_require(&context->source, &context->trust, err) && context_survey(context, err);
 }
+
+const char *context_where_to_add(const struct context *context, const struct section *program)
+{
+    const char *name = context->source.name;
+    if (!context->source.place)
+        return "in a policy ('stile init' writes one)";
+    if (program)
+        return arena_format(context->host.arena, "in [program %s] of %s", program->name, name);
+    bool sections = context->policy.programs || context->policy.secrets;
+    return arena_format(context->host.arena, "in %s%s", name, sections ? " above the first [section]" : "");
+}

@@ -36,6 +36,9 @@ MUST_USE bool context_survey(struct context *context, struct error *err);
 /* All three, for a policy that must be trusted. */
 MUST_USE bool context_load(struct context *context, struct error *err);
 
+/* Where a line must go to apply to `program`, or to an unlisted command, in words. */
+const char *context_where_to_add(const struct context *context, const struct section *program);
+
 /* Gives each path of `section` its place. */
 MUST_USE bool survey_section(struct context *context, struct section *section, struct error *err);
 MUST_USE bool survey_env_files(const struct context *context, const struct assignment **assignments, struct error *err);

@@ -57,7 +57,8 @@ bool source_read(const struct host *host, struct source *source, struct error *e
         return FAIL(err, "the trusted policy %s has vanished; put it back, or run 'stile trust --revoke' to forget it",
                     place->path);
     if (!place->error && !S_ISREG(place->mode))
-        return FAIL(err, "the policy %s is not a regular file", source->name);
+        return FAIL(err, "the policy %s is not a regular file%s", source->name,
+                    S_ISDIR(place->mode) && source->named ? "; name the " POLICY_NAME " in it" : "");
     errno = place->error;
     return (!place->error && file_read(host->arena, handle, POLICY_FILE_MAX, &source->bytes))
            || FAIL(err, "cannot read the policy %s: %m", source->name);

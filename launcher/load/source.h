@@ -7,6 +7,7 @@
 
 #define POLICY_NAME "stile.policy"
 #define SYSTEM_POLICIES "/etc/stile"
+#define NO_POLICY "there is no " POLICY_NAME " here or above; write one with 'stile init', or name one with -p"
 
 struct source {
     const char *name;          /* As messages call it. */

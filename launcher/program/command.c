@@ -115,9 +115,12 @@ bool command_find(struct context *context, const char *directory, struct command
     errno = command->file->error;
     if (errno == ENOENT)
         return FAIL_WITH(err, STATUS_NOT_FOUND, NULL, "%s: command not found%s", name,
-                         strpbrk(name, " |;&") ? "; for a shell line, use 'stile -c STRING'" : "");
+                         strpbrk(name, " |;&=") || glob_list_match("cd export source .", name)
+                             ? "; for a shell line, use 'stile -c STRING'"
+                             : "");
     if (errno == EACCES)
-        return REFUSE(err, "%s is not executable: %m; is 'chmod +x' missing?", command->file->written);
+        return REFUSE(err, "%s is not executable: %m; is 'chmod +x' missing?",
+                      strchr(name, '/') ? name : command->file->written);
     return !errno || REFUSE(err, "cannot run %s: %m", name);
 }
 

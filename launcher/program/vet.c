@@ -15,8 +15,8 @@ static bool require_grant(struct context *context, const struct plan *plan, cons
     const char *line = survey_line_for(context, file->path, ACCESS_EXEC);
     if (!line)
         return REFUSE(err, "%s%s is outside the grants, in a place that must not be granted", role, file->path);
-    return REFUSE(err, "%s%s may not be executed under %s; add '%s' to the policy", role, file->path,
-                  context->source.name, line);
+    return REFUSE(err, "%s%s is outside what may be executed; put '%s' %s", role, file->path, line,
+                  context_where_to_add(context, plan->program));
 }
 
 static bool require_unwritable(const struct plan *plan, const struct place *file, struct error *err)

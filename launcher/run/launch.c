@@ -19,7 +19,8 @@ bool launch_plan(struct launch *launch, struct error *err)
     facts.abi = launch->abi;
     facts.home = launch->quarters.home;
     facts.temporary = launch->quarters.temporary;
-    return plan_decide(context->host.arena, &context->site, &facts, &launch->plan, err);
+    return plan_decide(context->host.arena, &context->site, &facts, &launch->plan, err)
+           && aliases_add_holes(context->host.arena, &launch->plan, err);
 }
 
 static bool refuse_options(const struct launch *launch, struct error *err)
@@ -62,12 +63,14 @@ bool launch_choose_directory(struct launch *launch, struct error *err)
     if (line)
         return FAIL_AT(err, line, "%s is outside the grants; choose a directory in the root %s, or add a 'read' line",
                        place->path, context->site.root);
-    bool rootless = context->source.place && !context->policy.top.first[KEY_ROOT]->origin.line;
+    const char *state = !context->source.place ? "there is no " POLICY_NAME " here or above"
+                        : context->policy.top.first[KEY_ROOT]->origin.line
+                            ? context->source.name
+                            : arena_format(context->host.arena, "%s has no 'root = .' line", context->source.name);
     return FAIL(err,
-                "the working directory %s is outside the grants of %s%s; run 'stile init' to give this project a "
+                "the working directory %s is outside the grants (%s); run 'stile init' to give this project a "
                 "policy, add '--root .' for this once, or start in the root %s with '-C .'",
-                place->path, context->source.name, rootless ? ", which has no 'root = .' line" : "",
-                context->site.root);
+                place->path, state, context->site.root);
 }
 
 bool launch_prepare(struct launch *launch, struct error *err)

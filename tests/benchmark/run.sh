@@ -9,7 +9,7 @@ set -euo pipefail
 source "$(dirname "$0")/../setup.sh"
 
 if [[ -z ${STILE-} ]]; then
-    install_packages
+    install_packages bubblewrap
     build benchmark -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF
     STILE=$builds/benchmark/stile
 fi
