@@ -13,8 +13,6 @@ extern char counters_end[];
 
 void __real___gcov_exit(void);
 void __wrap___gcov_exit(void);
-void __gcov_dump(void);
-void __gcov_reset(void);
 pid_t __gcov_fork(void);
 int __gcov_execve(const char *path, char *const *arguments, char *const *environment);
 
@@ -39,14 +37,6 @@ void __wrap___gcov_exit(void)
 }
 
 /* gcov's own versions of these would write the counters out, or set them to zero. */
-void __gcov_dump(void)
-{
-}
-
-void __gcov_reset(void)
-{
-}
-
 pid_t __gcov_fork(void)
 {
     /* By way of a pointer, or the compiler would turn the call into one of this function. */
