@@ -22,6 +22,8 @@ run_ctest() {
 
 test_release() {
     echo "== The release build"
+    # Without these libraries the aarch64 tests are skipped.
+    quietly "$checkout/tests/package/sysroot.sh" "$builds/sysroot" || true
     build release -DCMAKE_BUILD_TYPE=Release -DSTILE_WERROR=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
     run_ctest release "$@"
 }
