@@ -1,0 +1,30 @@
+# Older kernels: real ones under QEMU, and the ABIs between them by simulation.
+
+stile_add_e2e_test(real_test.c truth.c)
+stile_add_e2e_test(simulated_test.c truth.c)
+
+add_executable(kernels_no_landlock no_landlock_test.c)
+target_link_libraries(kernels_no_landlock PRIVATE stile_harness)
+
+set(images "${CMAKE_CURRENT_BINARY_DIR}/images")
+foreach(series 6.1 6.12)
+    add_test(NAME kernels/fetch_${series}
+             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/fetch.sh" ${series} "${images}/vmlinuz-${series}")
+    set_tests_properties(kernels/fetch_${series} PROPERTIES FIXTURES_SETUP linux_${series} SKIP_RETURN_CODE 77)
+endforeach()
+
+# add_guest(NAME SERIES KERNEL_PARAMETERS TARGET...)
+function(add_guest name series parameters)
+    list(TRANSFORM ARGN REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE programs)
+    add_test(NAME kernels/${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/boot.sh" "${images}/vmlinuz-${series}"
+                                          "${parameters}" $<TARGET_FILE:stile> $<TARGET_FILE:probe> ${programs})
+    set_tests_properties(kernels/${name} PROPERTIES FIXTURES_REQUIRED linux_${series} SKIP_RETURN_CODE 77 TIMEOUT 600
+                                                    COST 60)
+endfunction()
+
+file(GLOB promises CONFIGURE_DEPENDS ../e2e/promise_*_test.c)
+list(TRANSFORM promises REPLACE "^.*/([^/]+)_test\\.c$" "e2e_\\1")
+
+add_guest(linux_6.1 6.1 "abi=2" ${promises} kernels_real)
+add_guest(linux_6.12 6.12 "abi=6" ${promises} kernels_real)
+add_guest(landlock_disabled 6.1 "abi=0 lsm=yama" kernels_no_landlock)

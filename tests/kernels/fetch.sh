@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Fetches the newest of Debian's cloud kernels in a series, unless IMAGE exists. Installs nothing, and needs no root.
+# Usage: fetch.sh SERIES IMAGE      for instance: fetch.sh 6.12 build/vmlinuz-6.12
+set -euo pipefail
+# shellcheck source=tests/kernels/common.sh
+source "$(dirname "$0")/common.sh"
+
+series=$1
+image=$(realpath -m "$2")
+release=bookworm # It has both 6.1 and 6.12.
+apt_options=()
+
+download() {
+    local package
+    package=$(apt-cache "${apt_options[@]}" search --names-only "^linux-image-${series//./\\.}\\.[0-9].*-cloud-amd64(-unsigned)?\$" \
+        | cut -d ' ' -f 1 | sort -V | tail -n 1)
+    [[ -n $package ]] && apt-get "${apt_options[@]}" -qq -o APT::Sandbox::User="$(id -un)" download "$package"
+}
+
+# For a machine whose lists are stale or of another release: asks its own Debian mirrors, and leaves its apt alone.
+use_private_lists() {
+    local codename keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+    codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    grep -qx ID=debian /etc/os-release || return
+    mkdir -p lists/partial
+    # shellcheck disable=SC2016 # These are apt's own variables.
+    apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | sort -u \
+        | sed -nE "s#^(\\S+) $codename(-security)?\$#deb [arch=amd64 signed-by=$keyring] \\1 $release\\2 main#p" >sources.list
+    apt_options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o Acquire::Languages=none)
+    apt-get "${apt_options[@]}" -qq -o APT::Sandbox::User="$(id -un)" update
+}
+
+[[ ! -s $image ]] || exit 0
+need_programs apt-get dpkg-deb
+mkdir -p "$(dirname "$image")"
+work=$(mktemp -d "$image.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+download || { use_private_lists && download; } || skip "Debian's package of Linux $series"
+echo ./*.deb
+dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz-*'
+mv boot/vmlinuz-* "$image"

@@ -1,0 +1,43 @@
+#!/bin/sh
+# The first process of the guest. The kernel's command line gives it $abi, the Landlock ABI that the kernel should have.
+# It runs each program in /tests as root and as an ordinary user, and its last line is the verdict.
+export PATH=/bin CI=true STILE_TEST_BINARY=/build/stile STILE_TEST_TOOLS=/build/tools
+
+prepare() {
+    mount -t proc proc /proc && mount -t sysfs sysfs /sys && mount -t tmpfs tmpfs /tmp \
+        && mount -t devtmpfs devtmpfs /dev && mkdir /dev/pts /dev/shm \
+        && mount -t devpts devpts /dev/pts && mount -t tmpfs tmpfs /dev/shm \
+        && ln -s /proc/self/fd /dev/fd && ln -s fd/0 /dev/stdin && ln -s fd/1 /dev/stdout && ln -s fd/2 /dev/stderr \
+        && ip link set lo up
+}
+
+has_expected_abi() {
+    echo "Linux $(uname -r), which should have Landlock ABI ${abi:?}"
+    HOME=/tmp/home $STILE_TEST_BINARY check --json | grep -o '"landlock_abi": *[0-9]*' | grep "[: ]$abi\$"
+}
+
+# The serial port is slow, so a program that passes shows only its count.
+run_tests() {
+    failed=
+    for program in /tests/*; do
+        for identity in root user; do
+            if "$program" "--as-$identity" >/tmp/log 2>&1; then
+                echo "${program##*/} as $identity: $(tail -n 1 /tmp/log) $(cut -d ' ' -f 1 /proc/uptime) s"
+            else
+                grep -v -e '^\[ RUN  ' -e '^\[  *OK \]' /tmp/log
+                failed="$failed ${program##*/}/$identity"
+            fi
+        done
+    done
+    echo "failed:${failed:- none}"
+    [ -z "$failed" ]
+}
+
+if prepare && has_expected_abi && run_tests; then
+    echo "guest: passed"
+else
+    echo "guest: FAILED"
+fi
+# Setting the terminal's modes waits for its output to drain.
+stty sane
+reboot -f
