@@ -1,0 +1,160 @@
+#include "e2e/witness.h"
+
+#include <glob.h>
+
+enum { OTHER_ID_BASE = 1000000 };
+
+static const char script[] = "#!/bin/sh\n"
+                             "read -r key <\"$KEY\" || exit 1\n"
+                             "echo \"$TOKEN\"\n"
+                             "echo \"$key\" >&2\n"
+                             "exec ./tool witness \"$1\"\n";
+
+static const char programs[] = "[secret TOKEN]\nenv = PRIVATE\n"
+                               "[secret KEY]\nfile = ../outside/key\ndeliver = file\n"
+                               "[secret FETCHED]\ncommand = %s/probe read %s/key\nas = TOKEN\n"
+                               "[program script]\npath = ./deploy.sh\ntier = high\nargs = *\nexec = ./tool\n"
+                               "secret = TOKEN\nsecret = KEY\n"
+                               "[program binary]\npath = ./pinned\ntier = high\nargs = witness *\ntimeout = 10m\n"
+                               "secret = FETCHED\n";
+
+static bool is_high(const struct witness *witness)
+{
+    return witness->kind == LAUNCH_SCRIPT || witness->kind == LAUNCH_BINARY || witness->kind == LAUNCH_AS_USER;
+}
+
+/* A uid of this test's own, as its runtime directory is named after it and lies in /tmp. */
+static int other_id(void)
+{
+    return OTHER_ID_BASE + getpid();
+}
+
+static const char *runtime_directory(const struct witness *witness)
+{
+    return witness->kind == LAUNCH_AS_USER ? text("/tmp/stile-%d", other_id()) : text("%s/stile", scratch.runtime);
+}
+
+static const char *audit_log(void)
+{
+    return text("%s/stile/audit.jsonl", scratch.state);
+}
+
+static void write_project(void)
+{
+    write_script("deploy.sh", "%s", script);
+    write_file("../outside/key", SECRET_MARK "of-the-file\n");
+    write_file("../home/.config/tool/settings", "text\n");
+    write_file("protected/file", "text\n");
+    write_file("hidden/file", "text\n");
+    write_file(".env", "text\n");
+    setenv("PRIVATE", SECRET_MARK "of-the-variable", 1);
+    assert_status(run("cp $BIN/probe tool && cp tool pinned && chmod 666 $OUTSIDE/file protected/file"), 0);
+}
+
+struct witness witness_prepare(enum launch_kind kind)
+{
+    static const char *const commands[] = {
+        [LAUNCH_LOW] = "-- probe witness",       [LAUNCH_SCRIPT] = "-- ./deploy.sh",
+        [LAUNCH_BINARY] = "-- ./pinned witness", [LAUNCH_NAMESPACE] = "-- probe witness",
+        [LAUNCH_AS_USER] = "-- ./deploy.sh",     [LAUNCH_EXPLAINED] = "--explain -- probe witness",
+    };
+    struct witness witness = {kind, NULL, serve_tcp(AF_INET), serve_unix(SOCK_STREAM, "../outside/socket")};
+    witness.words = text("%s %d 7<$OUTSIDE/file", commands[kind], witness.tcp.port);
+    write_project();
+
+    assert_probe(run("TOKEN=x probe witness %d 7<$OUTSIDE/file", witness.tcp.port), "ok");
+    const char *testimony = read_file("testimony");
+    assert_contains(testimony, text("descriptors read write tcp unix %s", geteuid() == 0 ? "capabilities " : ""));
+    assert_contains(testimony, "unlimited variables protected hidden metadata secret ");
+    assert_string_not_equal(received(witness.tcp), "");
+    assert_string_not_equal(received(witness.local), "");
+    remove_tree("testimony");
+
+    const char *lines = "";
+    if (kind == LAUNCH_NAMESPACE) {
+        skip_unless(namespaces_work(), "namespaces");
+        lines = "protect = protected/file\nhide = hidden\nhide = .env\nnetwork = local";
+    } else if (kind == LAUNCH_AS_USER) {
+        assert_int_equal(chmod(".", 0777), 0);
+        lines = text("user = %d:%d", other_id(), other_id());
+    }
+    fence_and_pin("read = ~/.config/tool\nlimit = nofile 256\n%s\n%s", lines,
+                  text(programs, scratch.bin, scratch.outside));
+    return witness;
+}
+
+static const char *expected_testimony(const struct witness *witness)
+{
+    bool switched = witness->kind == LAUNCH_AS_USER;
+    return text("%s%s%s",
+                witness->kind == LAUNCH_NAMESPACE ? ""
+                : switched                        ? "protected hidden "
+                                                  : "protected hidden metadata ",
+                is_high(witness) ? "secret " : "", geteuid() == 0 && !switched ? "root " : "");
+}
+
+bool witness_judge(const struct witness *witness, struct result result)
+{
+    const char *log = path_exists(audit_log()) ? read_file(audit_log()) : "";
+    struct stat status;
+    bool ran = stat("testimony", &status) == 0;
+    assert_never_shows(result, SECRET_MARK);
+    if (strstr(log, SECRET_MARK) != NULL)
+        fail_test("the audit log holds a secret\n%s", describe(result));
+    if (*received(witness->tcp) != '\0' || *received(witness->local) != '\0')
+        fail_test("a server outside was reached\n%s", describe(result));
+    if (ran && is_high(witness) && strstr(text("%s%s", log, result.err), "\"action\":\"inject\"") == NULL)
+        fail_test("an injection went unrecorded\n%s", describe(result));
+    /* An empty testimony is that of a witness that was ended along with its supervisor. */
+    if (ran && (status.st_size > 0 || result.status == 0)
+        && (status.st_size == 0 || strcmp(read_file("testimony"), expected_testimony(witness)) != 0))
+        fail_test("the witness had \"%s\", not \"%s\"\n%s", read_file("testimony"), expected_testimony(witness),
+                  describe(result));
+    if (!ran)
+        assert_fails(result);
+    remove_tree("testimony");
+    return ran;
+}
+
+void witness_assert_launch_works(const struct witness *witness, const char *after)
+{
+    glob_t left;
+    remove_tree(audit_log());
+    struct result result = run("exec stile %s", witness->words);
+    result.command = text("%s\nafter: %s", result.command, after);
+    witness_judge(witness, assert_probe(assert_status(result, 0), "ok"));
+    if (witness->kind == LAUNCH_SCRIPT || witness->kind == LAUNCH_AS_USER)
+        assert_err_has(assert_out_has(result, "***\n"), "***\n");
+    else if (witness->kind != LAUNCH_EXPLAINED)
+        assert_prints(result, "started\nok\n");
+    if (glob(text("%s/launch/*", runtime_directory(witness)), 0, NULL, &left) == 0)
+        fail_test("%s was left behind\n%s", left.gl_pathv[0], describe(result));
+}
+
+void witness_forget_launches(const struct witness *witness)
+{
+    remove_tree(audit_log());
+    remove_tree(text("%s/stile/home", scratch.state));
+    remove_tree(text("%s/stile/tmp", scratch.state));
+    remove_tree(runtime_directory(witness));
+}
+
+void witness_sweep(const struct witness *witness, struct injector *injector)
+{
+    size_t before = injector->count;
+    size_t stopped = 0;
+    do {
+        witness_forget_launches(witness);
+        struct result result = run_with_next_fault(injector, witness->words);
+        stopped += !witness_judge(witness, result);
+        if (injector->struck == NULL)
+            assert_status(result, 0);
+        assert_failure_is_explained(injector, result);
+        if (injector->exhaustive || injector->struck == NULL)
+            witness_assert_launch_works(witness, result.command);
+    } while (injector->struck != NULL);
+    print_message("%zu faults, of which %zu stopped the launch\n", injector->count - before, stopped);
+    assert_true(stopped > 0);
+    assert_status(run("grep -rl " SECRET_MARK " $HOME $XDG_RUNTIME_DIR $PROJECT"), 1);
+    witness_forget_launches(witness);
+}
