@@ -1,0 +1,6 @@
+# examples/deploy, run as its README says, and its workflow under actionlint.
+stile_add_e2e_test(example_test.c)
+
+add_test(NAME deploy/the_workflow_is_clean_under_actionlint
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/actionlint.sh" "${PROJECT_SOURCE_DIR}/examples/deploy/workflow.yml")
+set_tests_properties(deploy/the_workflow_is_clean_under_actionlint PROPERTIES SKIP_RETURN_CODE 77)
