@@ -1,0 +1,161 @@
+/* A supervised launch as a job of a real interactive shell, on a terminal. */
+#include "e2e/deployment.h"
+
+#define PROMPT "prompt> "
+#define CTRL_C "\003"
+#define CTRL_Z "\032"
+#define CTRL_BACKSLASH "\034"
+
+/* With masking the output takes a pseudo-terminal of stile's, and without it the real one. */
+static const char *const mask_lines[] = {"mask = yes", "mask = no"};
+
+static struct process *start_shell(void)
+{
+    struct process *shell = start_on_terminal("PS1='" PROMPT "' exec bash --norc --noediting -ib");
+    await_output(shell, PROMPT);
+    return shell;
+}
+
+/* Types, and waits for the answer, which must differ from the echo of the typing. */
+static void type(struct process *shell, const char *keys, const char *answer)
+{
+    send_input(shell, "%s", keys);
+    await_output(shell, answer);
+}
+
+static void expect_status(struct process *shell, int status)
+{
+    await_output(shell, PROMPT);
+    type(shell, "echo \"status=$?.\"\n", text("status=%d.", status));
+    await_output(shell, PROMPT);
+}
+
+static struct result leave(struct process *shell)
+{
+    send_input(shell, "exit 0\n");
+    return assert_status(finish(shell), 0);
+}
+
+static bool is_stopped(pid_t pid)
+{
+    return strstr(read_file(text("/proc/%d/status", pid)), "State:\tT") != NULL;
+}
+
+TEST(ctrl_c_ends_the_command_and_the_loop_that_runs_it)
+{
+    for (size_t i = 0; i < LENGTH_OF(mask_lines); i++) {
+        deployment(.script = "exec probe wait", .program = mask_lines[i]);
+        struct process *shell = start_shell();
+        type(shell, "for i in 1 2; do " DEPLOY "; touch went-on; done\n", "waiting");
+        send_input(shell, CTRL_C);
+        expect_status(shell, 130);
+        leave(shell);
+        assert_absent("went-on");
+        assert_prints(run("ls -A $XDG_RUNTIME_DIR/stile/launch"), "");
+    }
+}
+
+TEST(each_key_reaches_a_command_that_handles_it_exactly_once)
+{
+    static const char *const commands[] = {"probe", "setsid probe"};
+    deployment(.script = "exec \"$@\" report_signals");
+    for (size_t i = 0; i < LENGTH_OF(commands); i++) {
+        struct process *launch = start_on_terminal("stty -echo noflsh; exec " DEPLOY " %s", commands[i]);
+        await_output(launch, "ready");
+        type(launch, CTRL_C, "signal 2\r\n");
+        type(launch, CTRL_BACKSLASH, "signal 3\r\n");
+        /* A second copy of either would come before this. */
+        kill(launch->pid, SIGTERM);
+        await_output(launch, "signal 15\r\n");
+        send_input(launch, "\n");
+        assert_prints(finish(launch), "started\r\nready\r\nsignal 2\r\nsignal 3\r\nsignal 15\r\nok\r\n");
+    }
+}
+
+TEST(ctrl_z_stops_the_job_and_fg_resumes_it_again_and_again)
+{
+    for (size_t i = 0; i < LENGTH_OF(mask_lines); i++) {
+        deployment(.script = "echo $$ >pid; echo ready; while read -r word; do echo \"<$word>\"; done; exit 7",
+                   .program = mask_lines[i]);
+        struct process *shell = start_shell();
+        type(shell, DEPLOY "\n", "ready");
+        for (int round = 0; round < 3; round++) {
+            type(shell, CTRL_Z, "Stopped");
+            expect_status(shell, 128 + SIGTSTP);
+            assert_true(is_stopped(pid_in("pid")));
+            type(shell, "fg\n", "deploy.sh");
+            type(shell, "again\n", "<again>");
+        }
+        send_input(shell, "\004");
+        expect_status(shell, 7);
+        leave(shell);
+    }
+}
+
+TEST(bg_lets_a_stopped_job_finish_and_its_output_is_still_masked)
+{
+    deployment(.script = "echo ready; read -r <gate; echo \"<$DEPLOY_TOKEN>\"");
+    assert_int_equal(mkfifo("gate", 0600), 0);
+    struct process *shell = start_shell();
+    type(shell, DEPLOY "\n", "ready");
+    type(shell, CTRL_Z, "Stopped");
+    type(shell, "bg; echo >gate\n", "<***>");
+    await_output(shell, "Done");
+    leave(shell);
+}
+
+TEST(a_background_job_that_wants_input_stops_until_it_is_brought_forward)
+{
+    deployment(.script = "read -r word; echo \"<$word>\"");
+    struct process *shell = start_shell();
+    type(shell, DEPLOY " &\n", "Stopped");
+    type(shell, "fg\n", "fg\r\n");
+    await_output(shell, "deploy.sh");
+    type(shell, "yes\n", "<yes>");
+    expect_status(shell, 0);
+    leave(shell);
+}
+
+TEST(a_command_that_suspends_itself_gives_the_prompt_back)
+{
+    deployment(.script = "kill -$1 $$; echo resumed");
+    struct process *shell = start_shell();
+    type(shell, DEPLOY " TSTP\n", "Stopped");
+    type(shell, "fg\n", "resumed");
+    expect_status(shell, 0);
+    type(shell, DEPLOY " STOP\n", "Stopped");
+    type(shell, "fg\n", "resumed");
+    expect_status(shell, 0);
+    leave(shell);
+}
+
+TEST(the_shell_can_kill_a_stopped_job)
+{
+    deployment(.script = "echo $$ >pid; exec probe wait");
+    struct process *shell = start_shell();
+    type(shell, DEPLOY "\n", "waiting");
+    type(shell, CTRL_Z, "Stopped");
+    type(shell, "kill %1\n", "Terminated");
+    assert_false(is_running(pid_in("pid")));
+    leave(shell);
+}
+
+TEST(a_timeout_runs_out_for_a_stopped_job_too)
+{
+    deployment(.script = "echo $$ >pid; kill -TSTP 0; sleep 600", .program = "timeout = 1");
+    struct process *shell = start_shell();
+    type(shell, DEPLOY "\n", "timed out");
+    assert_false(is_running(pid_in("pid")));
+}
+
+TEST(closing_the_terminal_ends_the_launch_and_its_files)
+{
+    deployment(.script = "echo $PPID >stile; echo $$ >pid; echo ready; exec sleep 600");
+    struct process *shell = start_shell();
+    type(shell, DEPLOY "\n", "ready");
+    close(shell->input);
+    close(shell->out.fd);
+    await_end(pid_in("pid"));
+    await_end(pid_in("stile"));
+    assert_prints(run("ls -A $XDG_RUNTIME_DIR/stile/launch"), "");
+}
