@@ -1,0 +1,177 @@
+/* Golden plans for each Landlock ABI. The masks are the kernel's own numbers, and none comes from policy/rights.h. */
+#include "world.h"
+
+#include <inttypes.h>
+
+static const struct {
+    uint64_t files, network, scopes;
+    uint64_t on_a_file; /* The file rights that a rule on a non-directory may hold. */
+    uint64_t write;     /* All file rights but MAKE_CHAR 0x40, MAKE_BLOCK 0x800 and RESOLVE_UNIX 0x10000. */
+} kernel[] = {
+    [1] = {0x1fff, 0, 0, 0x7, 0x17bf},           /* Linux 5.13 */
+    [2] = {0x3fff, 0, 0, 0x7, 0x37bf},           /* 5.19: REFER */
+    [3] = {0x7fff, 0, 0, 0x4007, 0x77bf},        /* 6.2: TRUNCATE */
+    [4] = {0x7fff, 0x3, 0, 0x4007, 0x77bf},      /* 6.7: TCP */
+    [5] = {0xffff, 0x3, 0, 0xc007, 0xf7bf},      /* 6.10: IOCTL_DEV */
+    [6] = {0xffff, 0x3, 0x3, 0xc007, 0xf7bf},    /* 6.12: scopes */
+    [7] = {0xffff, 0x3, 0x3, 0xc007, 0xf7bf},    /* 6.15 */
+    [8] = {0xffff, 0x3, 0x3, 0xc007, 0xf7bf},    /* 7.0 */
+    [9] = {0x1ffff, 0x3, 0x3, 0x1c007, 0xf7bf},  /* RESOLVE_UNIX */
+    [10] = {0x1ffff, 0xf, 0x3, 0x1c007, 0xf7bf}, /* 7.2: UDP */
+    [11] = {0x1ffff, 0xf, 0x3, 0x1c007, 0xf7bf}, /* 7.3 */
+};
+
+static struct plan *plan_at(int abi, const char *source)
+{
+    return plan_of(source, (struct facts){.abi = abi});
+}
+
+static void assert_handles(const struct plan *plan, uint64_t files, uint64_t network, uint64_t scopes)
+{
+    assert_int_equal(plan->handled.files, files);
+    assert_int_equal(plan->handled.network, network);
+    assert_int_equal(plan->handled.scopes, scopes);
+}
+
+/* The port rules as PORT:RIGHTS, the sockets that the filter lets be made, and what else makes up for the kernel. */
+static const char *network_of(const struct plan *plan)
+{
+    const char *all = "";
+    for (size_t i = 0; i < plan->port_count; i++)
+        all = text("%s%" PRIu64 ":%#" PRIx64 " ", all, plan->ports[i].port, plan->ports[i].rights);
+    const char *resolver = plan_variable(plan, "RES_OPTIONS");
+    unsigned sockets = plan->socket_filter;
+    return text("%s[%s%s%s%s%s ]%s%s", all, sockets & SOCKETS_TCP ? " tcp" : "", sockets & SOCKETS_UDP ? " udp" : "",
+                sockets & SOCKETS_PING ? " ping" : "", sockets & SOCKETS_ROUTE ? " route" : "",
+                sockets & SOCKETS_UNIX ? " unix" : "", resolver ? resolver : "",
+                plan->call_filter & CALLS_INERT_INET ? "inert" : "");
+}
+
+/* `golden` is the plan at `first` and each later ABI up to `last`. */
+static void assert_network(const char *source, int first, int last, const char *golden)
+{
+    for (int abi = first; abi <= last; abi++)
+        assert_text(text("%d %s", abi, network_of(plan_at(abi, source))), text("%d %s", abi, golden));
+}
+
+TEST(a_plan_handles_every_right_that_its_abi_knows)
+{
+    for (int abi = 1; abi <= 11; abi++)
+        assert_handles(plan_at(abi, ""), kernel[abi].files, kernel[abi].network, kernel[abi].scopes);
+}
+
+TEST(a_future_abi_gets_all_the_rights_that_are_known_and_no_other)
+{
+    for (int abi = 12; abi < 100000; abi *= 4) {
+        const struct plan *plan = plan_at(abi, "connect = 443\nsocket = /file\nrequire = signals");
+        assert_handles(plan, 0x1ffff, 0xf, 0x3);
+        assert_int_equal(plan_rights(plan, ACCESS_READ | ACCESS_EXEC | ACCESS_WRITE | ACCESS_SOCKET, true), 0x1f7bf);
+        assert_text(network_of(plan), network_of(plan_at(11, "connect = 443")));
+    }
+}
+
+TEST(each_grant_becomes_the_rights_that_the_abi_accepts_on_a_directory_and_on_a_file)
+{
+    for (int abi = 1; abi <= 11; abi++) {
+        const struct plan *plan = plan_at(abi, "read = /r\nexec = /x\nwrite = /w");
+        const uint64_t write = kernel[abi].write;
+        const struct {
+            const char *path;
+            uint64_t rights;
+        } golden[] = {{"/r", 0xc},
+                      {"/x", 0xd},
+                      {"/w", write},
+                      {"/work", write},
+                      {"/private/home", write},
+                      {"/private/tmp", write},
+                      {"/usr", 0xd}};
+        assert_int_equal(plan->rule_count, COUNT(golden));
+        for (size_t i = 0; i < COUNT(golden); i++) {
+            const struct rule *rule = &plan->rules[i];
+            assert_text(rule->place->path, golden[i].path);
+            assert_int_equal(plan_rights(plan, rule->access, true), golden[i].rights);
+            assert_int_equal(plan_rights(plan, rule->access, false), golden[i].rights & kernel[abi].on_a_file);
+        }
+    }
+}
+
+TEST(the_filter_guards_truncation_below_abi_3)
+{
+    for (int abi = 1; abi <= 11; abi++)
+        assert_int_equal(plan_at(abi, "")->call_filter, abi < 3 ? CALLS_GUARD_TRUNCATION : 0);
+}
+
+TEST(with_no_grant_no_socket_is_made_until_landlock_can_confine_unix_ones)
+{
+    assert_network("", 1, 8, "[ ]");
+    assert_network("", 9, 11, "[ unix ]");
+}
+
+TEST(a_port_needs_abi_4_and_dns_goes_over_tcp_below_abi_10)
+{
+    for (int abi = 1; abi <= 3; abi++) {
+        assert_error(decide("connect = 443", (struct facts){.abi = abi}, NULL), "it can enforce is 'network = on'");
+        assert_error(decide("listen = 80", (struct facts){.abi = abi}, NULL), "p:1: 'listen' needs Landlock ABI 4");
+    }
+    const char *source = "connect = 443\nconnect = 80";
+    assert_network(source, 4, 8, "443:0x2 53:0x2 80:0x2 [ tcp route ]use-vc");
+    assert_network(source, 9, 9, "443:0x2 53:0x2 80:0x2 [ tcp route unix ]use-vc");
+    assert_network(source, 10, 11, "443:0x2 53:0x2 53:0x8 0:0x4 80:0x2 [ tcp udp route unix ]");
+    assert_network("listen = 0", 4, 8, "0:0x1 [ tcp route ]");
+    assert_network("listen = 0", 9, 11, "0:0x1 [ tcp route unix ]");
+}
+
+TEST(an_open_or_local_network_works_at_every_abi_and_keeps_the_other_rights)
+{
+    for (char **source = WORDS("network = on\nconnect = 443", "network = local\nlisten = 80"); *source; source++) {
+        for (int abi = 1; abi <= 11; abi++)
+            assert_handles(plan_at(abi, *source), kernel[abi].files, 0, kernel[abi].scopes);
+        assert_network(*source, 1, 8, "[ tcp udp ping route ]");
+        assert_network(*source, 9, 11, "[ tcp udp ping route unix ]");
+    }
+}
+
+TEST(a_socket_by_path_needs_abi_9_and_any_socket_works_everywhere)
+{
+    for (int abi = 1; abi <= 11; abi++) {
+        struct plan plan;
+        bool decided = decide("socket = /file", (struct facts){.abi = abi}, &plan);
+        if (abi < 9)
+            assert_error(decided, "the nearest line that it can enforce is 'socket = any'");
+        else
+            assert_true(decided && plan_rights(&plan, plan.rules[0].access, false) == 0x10000);
+        assert_handles(plan_at(abi, "socket = any"), kernel[abi].files & 0xffff, kernel[abi].network,
+                       kernel[abi].scopes & 0x2);
+    }
+    assert_network("socket = any\nsocket = /file", 1, 11, "[ unix ]");
+}
+
+TEST(four_promises_hold_at_every_abi_and_that_about_signals_from_abi_6)
+{
+    for (int abi = 1; abi <= 11; abi++) {
+        const struct plan *plan =
+            plan_at(abi, "require = files\nrequire = network\nrequire = sockets\nrequire = processes");
+        assert_int_equal(!plan->broken[PROMISE_SIGNALS], abi >= 6);
+        assert_non_null(plan->broken[PROMISE_METADATA]);
+        bool decided = decide("require = signals\nrequire = metadata", (struct facts){.abi = abi}, NULL);
+        if (abi < 6)
+            assert_error(decided, text("needs Landlock ABI 6 (Linux 6.12), and this kernel has ABI %d", abi));
+        else
+            assert_ok(decided);
+    }
+}
+
+TEST(explaining_lets_a_program_make_only_the_sockets_that_landlock_can_hold)
+{
+    for (int abi = 1; abi <= 11; abi++) {
+        struct plan *plan = plan_at(abi, "");
+        plan_reveal_ports(plan);
+        assert_text(network_of(plan), abi < 4    ? "[ ]"
+                                      : abi < 9  ? "[ tcp ]inert"
+                                      : abi < 10 ? "[ tcp unix ]inert"
+                                                 : "[ tcp udp unix ]inert");
+    }
+    struct plan *listening = plan_at(11, "listen = 80");
+    plan_reveal_ports(listening);
+    assert_text(network_of(listening), "80:0x1 [ tcp route unix ]");
+}

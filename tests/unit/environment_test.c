@@ -1,0 +1,135 @@
+/* Which variables a command gets, and from where. */
+#include "world.h"
+
+#include <stdlib.h>
+
+#define LOW "[program a]\npath = a\n"
+#define HIGH LOW "tier = high\n"
+#define OWN "HOME=/private/home|STILE_ROOT=/work|TMPDIR=/private/tmp"
+
+static int compare(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+/* The whole environment, sorted. */
+static const char *environment_of(const char *source, char *const *caller)
+{
+    const struct plan *plan = plan_of(source, (struct facts){.environment = caller});
+    char **environment = plan_environment(arena, plan);
+    qsort(environment, plan->variable_count, sizeof *environment, compare);
+    return joined(environment);
+}
+
+static const char *value_of(const char *name, const char *source, char *const *caller)
+{
+    return plan_variable(plan_of(source, (struct facts){.environment = caller}), name);
+}
+
+static bool passes(const char *name, const char *source)
+{
+    const char *value = value_of(name, source, WORDS(text("%s=caller", name)));
+    return value && text_equal(value, "caller");
+}
+
+TEST(the_environment_starts_empty_but_for_what_stile_sets)
+{
+    assert_text(environment_of("", WORDS("TOKEN=a", "HOME=/home/u", "TMPDIR=/tmp", "STILE_ROOT=/", "TERM", "=b")), OWN);
+    for (char **name = WORDS("PATH", "TERM", "COLORTERM", "NO_COLOR", "LANG", "LC_ALL", "TZ", "USER", "LOGNAME"); *name;
+         name++)
+        assert_true(passes(*name, ""));
+    assert_text(value_of("TZ", "", WORDS("TZ=first", "TZ=second")), "first");
+}
+
+TEST(an_env_line_passes_a_name_or_a_glob)
+{
+    assert_text(
+        environment_of("env = A\nenv = B_*\nenv = UNSET\n" LOW "env = C", WORDS("A=", "AB=1", "B_1=2=3", "C=4")),
+        "A=|B_1=2=3|C=4|" OWN);
+}
+
+TEST(the_source_of_a_secret_never_passes)
+{
+    assert_false(passes("TOKEN", "env = *\nenv = TOKEN\n[secret S]\nenv = TOKEN"));
+    assert_false(passes("LC_TOKEN", "[secret S]\nenv = LC_TOKEN"));
+    assert_false(passes("TOKEN", HIGH "env = TOKEN\nsecret = S\n[secret S]\nenv = TOKEN"));
+    assert_true(passes("OTHER", "env = *\n[secret S]\nenv = TOKEN"));
+}
+
+TEST(a_variable_that_loads_code_passes_by_name_but_never_through_a_glob)
+{
+    for (char **name = WORDS("LD_PRELOAD", "BASH_ENV", "NODE_OPTIONS", "PYTHONPATH", "PERL5OPT"); *name; name++) {
+        assert_false(passes(*name, text(HIGH "env = *\nenv = %s*", *name)));
+        assert_true(passes(*name, text(HIGH "env = *\nenv = %s", *name)));
+    }
+    assert_false(passes("BASH_FUNC_ls%%", HIGH "env = *"));
+}
+
+TEST(proxies_and_certificates_pass_with_a_network_grant_and_a_password_never_by_default)
+{
+    for (char **name = WORDS("https_proxy", "NO_PROXY", "SSL_CERT_FILE"); *name; name++) {
+        assert_false(passes(*name, ""));
+        assert_true(passes(*name, "network = on") && passes(*name, HIGH "connect = 443"));
+    }
+    assert_null(value_of("https_proxy", "network = on", WORDS("https_proxy=http://u:password@proxy")));
+}
+
+TEST(a_high_tier_launch_gets_a_fixed_path_and_nothing_from_the_top_level)
+{
+    assert_text(environment_of("env = A\nset = B=1\nhome = real\n" HIGH "env = C\nenv = PATH\nset = D=2",
+                               WORDS("A=3", "C=4", "PATH=/work", "HOME=/home/u", "USER=u", "LANG=C")),
+                "C=4|D=2|HOME=/private/home|LANG=C|PATH=" SYSTEM_PATH "|STILE_ROOT=/work|TMPDIR=/private/tmp");
+    assert_text(value_of("PATH", "set = PATH=/top\n" HIGH "set = PATH=/own", NO_WORDS), "/own");
+}
+
+TEST(a_real_home_leaves_home_and_tmpdir_as_they_are)
+{
+    assert_text(environment_of("home = real", WORDS("HOME=/h", "TMPDIR=/t")), "HOME=/h|STILE_ROOT=/work|TMPDIR=/t");
+    assert_text(environment_of("home = real", NO_WORDS), "STILE_ROOT=/work");
+}
+
+TEST(a_switched_user_has_their_own_name)
+{
+    const struct plan *plan = plan_of("", (struct facts){.environment = WORDS("USER=root"), .user_name = "www"});
+    assert_text(plan_variable(plan, "USER"), "www");
+    assert_text(plan_variable(plan, "LOGNAME"), "www");
+}
+
+TEST(a_program_overrides_set_which_overrides_an_env_file_then_a_profile_then_the_caller)
+{
+    const char *name = "npm_config_update_notifier";
+    const struct assignment file = {.name = name, .value = "file"};
+    struct facts facts = {.environment = WORDS(text("%s=caller", name))};
+    assert_text(plan_variable(plan_of("use = node\nenv = npm_*", facts), name), "false");
+    facts.env_files = &file;
+    assert_text(plan_variable(plan_of("use = node", facts), name), "file");
+    assert_text(plan_variable(plan_of(text("set = %s=top\nuse = node", name), facts), name), "top");
+    assert_text(plan_variable(plan_of(text("set = %s=top\n" LOW "set = %s=own", name, name), facts), name), "own");
+    assert_null(plan_variable(plan_of(HIGH, facts), name));
+}
+
+TEST(set_expands_only_a_tilde_at_the_start_of_each_part)
+{
+    assert_text(value_of("A", "set = A=~/a:b~/c:~/d:~e:${HOME}:$HOME", NO_WORDS),
+                "/home/u/a:b~/c:/home/u/d:~e:${HOME}:$HOME");
+    assert_text(value_of("A", "set = A=", NO_WORDS), "");
+}
+
+TEST(a_built_in_profile_names_the_private_directories_and_only_absolute_paths)
+{
+    assert_non_null(strstr(value_of("JAVA_TOOL_OPTIONS", "use = java", WORDS("HOME=/home/u")), "=\"/private/home\""));
+    assert_null(value_of("JAVA_TOOL_OPTIONS", "use = java\nhome = real", NO_WORDS));
+    char **environment = WORDS("AB=/x", "A=/a", "B=relative");
+    assert_text(environment_expand(arena, "1${A}2${AB}3", environment), "1/a2/x3");
+    assert_text(environment_expand(arena, "$A", environment), "$A");
+    for (char **bad = WORDS("${B}", "${C}", "${A", "${}"); *bad; bad++)
+        assert_null(environment_expand(arena, *bad, environment));
+}
+
+TEST(a_command_is_sought_on_the_path_that_it_will_get)
+{
+    assert_text(environment_search_path(arena, site_of(""), NO_WORDS), SYSTEM_PATH);
+    assert_text(environment_search_path(arena, site_of("set = PATHS=/b"), WORDS("PATH=/a")), "/a");
+    assert_text(environment_search_path(arena, site_of("set = PATH=/b\nset = PATH=~/c"), WORDS("PATH=/a")),
+                "/home/u/c");
+}

@@ -1,0 +1,230 @@
+/* The streaming mask, against a naive replacement that sees the whole input at once and has encoders of its own. */
+#include "unit.h"
+
+#include "policy/mask.h"
+
+#include <ctype.h>
+
+struct forms {
+    struct bytes *items;
+    size_t count;
+};
+
+static struct bytes bytes_in(struct text text)
+{
+    return (struct bytes){text.data ? text.data : "", text.length};
+}
+
+/* With padding, and in lines of `width` unless that is 0. */
+static struct bytes base64(struct bytes plain, const char *last_two, size_t width)
+{
+    const char *alphabet = text("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%s", last_two);
+    struct text coded = {.arena = arena};
+    for (size_t at = 0; at < plain.length; at += 3) {
+        unsigned group = 0;
+        for (size_t i = at; i < at + 3; i++)
+            group = group << 8 | (i < plain.length ? (unsigned char)plain.data[i] : 0U);
+        text_add(&coded, width && at && at / 3 * 4 % width == 0 ? "\n" : "");
+        for (size_t i = 0; i < 4; i++)
+            text_add_bytes(&coded, at + i > plain.length ? "=" : &alphabet[group >> (18 - 6 * i) & 63], 1);
+    }
+    return bytes_in(coded);
+}
+
+/* The characters that stay the same whatever follows the secret, and whatever the `shift` bytes before it are. */
+static struct bytes base64_core(struct bytes secret, size_t shift, const char *last_two, size_t width)
+{
+    struct bytes coded[2];
+    for (int i = 0; i < 2; i++) {
+        char *plain = memset(test_memory(secret.length + 5), i ? 0xff : 0, secret.length + 5);
+        memcpy(plain + shift, secret.data, secret.length);
+        coded[i] = base64((struct bytes){plain, secret.length + 5}, last_two, width);
+    }
+    size_t start = 0;
+    while (coded[0].data[start] != coded[1].data[start])
+        start++;
+    size_t end = start;
+    while (coded[0].data[end] == coded[1].data[end])
+        end++;
+    return (struct bytes){coded[0].data + start, end - start - (coded[0].data[end - 1] == '\n')};
+}
+
+static struct bytes url(struct bytes secret, const char *kept, bool upper, bool plus)
+{
+    struct text coded = {.arena = arena};
+    for (const char *at = secret.data; at < secret.data + secret.length; at++) {
+        unsigned char byte = (unsigned char)*at;
+        if (isalnum(byte) || (byte && strchr(kept, byte)))
+            text_add_bytes(&coded, at, 1);
+        else
+            text_add(&coded, plus && byte == ' ' ? "+" : upper ? text("%%%02X", byte) : text("%%%02x", byte));
+    }
+    return bytes_in(coded);
+}
+
+static void add_forms(struct forms *forms, struct bytes secret)
+{
+    if (secret.length < 4)
+        return;
+    *PUSH(arena, forms->items, forms->count) = secret;
+    for (size_t i = 0; i < 6; i++)
+        *PUSH(arena, forms->items, forms->count) = base64_core(secret, i % 3, i < 3 ? "+/" : "-_", 0);
+    for (size_t width = 64; width <= 76; width += 12)
+        *PUSH(arena, forms->items, forms->count) = base64_core(secret, 0, "+/", width);
+    for (int plus = 0; plus <= 1; plus++) {
+        for (char **kept = WORDS("-_.~", "-_.~/", "-_.~!*'()", "-_.*"); *kept; kept++)
+            *PUSH(arena, forms->items, forms->count) = url(secret, *kept, true, plus);
+        *PUSH(arena, forms->items, forms->count) = url(secret, "-_.~", false, plus);
+    }
+}
+
+/* Tries every form at every place. Matches that overlap become one `***`. */
+static struct bytes replace_naively(const struct forms *forms, struct bytes input)
+{
+    struct text output = {.arena = arena};
+    size_t covered = 0;
+    for (size_t at = 0; at < input.length; at++) {
+        bool fresh = at >= covered;
+        for (const struct bytes *form = forms->items; form < forms->items + forms->count; form++)
+            if (*form->data == input.data[at] && at + form->length <= input.length && at + form->length > covered
+                && memcmp(input.data + at, form->data, form->length) == 0)
+                covered = at + form->length;
+        if (fresh)
+            text_add_bytes(&output, at < covered ? "***" : input.data + at, at < covered ? 3 : 1);
+    }
+    return bytes_in(output);
+}
+
+static struct bytes feed(struct mask_stream *stream, const char *data, size_t length)
+{
+    if (!stream->window || length > stream->piece)
+        mask_stream_reserve(arena, stream, length);
+    memcpy(mask_stream_room(stream), data, length);
+    return mask_stream_feed(stream, length);
+}
+
+/* The first piece has `first` bytes and the others up to `most`. The room grows whenever a piece needs it to. */
+static struct bytes replace_in_pieces(const struct mask *mask, struct bytes input, size_t first, size_t most)
+{
+    struct mask_stream stream = {.mask = mask};
+    struct text output = {.arena = arena};
+    for (size_t at = 0, length = first; length; at += length, length = length ? 1 + chance_below(most) : 0) {
+        length = length < input.length - at ? length : input.length - at;
+        struct bytes piece = feed(&stream, input.data + at, length);
+        text_add_bytes(&output, piece.data, piece.length);
+        assert_true(stream.held < mask->longest);
+    }
+    return bytes_in(output);
+}
+
+static struct mask *mask_of(char *const *secrets)
+{
+    struct mask *mask = NEW(arena, struct mask);
+    for (; *secrets; secrets++)
+        mask_add(arena, mask, exactly(*secrets));
+    return mask;
+}
+
+static void assert_masks(char *const *secrets, const char *input, const char *expected)
+{
+    const struct mask *mask = mask_of(secrets);
+    assert_text(mask_string(arena, mask, input), expected);
+    for (size_t cut = 1; cut <= strlen(input); cut++)
+        assert_text(string_of(replace_in_pieces(mask, exactly(input), cut, 1000)), expected);
+    assert_text(string_of(replace_in_pieces(mask, exactly(input), 1, 1)), expected);
+}
+
+TEST(a_secret_is_masked_wherever_the_stream_is_cut)
+{
+    assert_masks(WORDS("hunter2"), "hunter2 hunhunter2hunter2, hunter", "*** hun******, hunter");
+    assert_masks(WORDS("-----KEY\nabc\r\n-----"), "a\n------KEY\nabc\r\n-----\n", "a\n-***\n");
+}
+
+TEST(secrets_that_overlap_or_hold_each_other_leave_no_part_showing)
+{
+    assert_masks(WORDS("abcdef", "defghi"), "<abcdefghi>", "<***>");
+    assert_masks(WORDS("2345", "0123456789"), "<0123456789> <012345678>", "<***> <01***678>");
+    assert_masks(WORDS("abab"), "<abababab>a", "<***>a");
+}
+
+TEST(a_secret_of_under_four_bytes_is_left_alone)
+{
+    assert_text(mask_string(arena, mask_of(WORDS("abc")), "abc YWJj"), "abc YWJj");
+    assert_masks(WORDS("abc", "wxyz"), "abc wxyz", "abc ***");
+    assert_text(mask_string(arena, mask_of(WORDS("wxyz")), ""), "");
+}
+
+TEST(base64_is_masked_at_each_alignment_and_so_are_url_forms)
+{
+    assert_masks(WORDS("hunter2"), "aHVudGVyMg== Omh1bnRlcjI= dTpodW50ZXIy", "***g== Om***I= dTp***");
+    assert_masks(WORDS(">>>???"), "Pj4+Pz8/ Pj4-Pz8_", "*** ***");
+    assert_masks(WORDS("a b/c!"), "a%20b%2Fc%21 a+b%2fc%21 a%20b/c%21 a%20b%2Fc!", "*** *** *** ***");
+}
+
+TEST(only_what_may_start_a_secret_is_held_back)
+{
+    struct mask_stream stream = {.mask = mask_of(WORDS("hunter2"))};
+    assert_text(string_of(feed(&stream, "Password: ", 10)), "Password: ");
+    assert_text(string_of(feed(&stream, "\033[1m hun", 8)), "\033[1m ");
+    assert_text(string_of(feed(&stream, "gry? hunt", 9)), "hungry? ");
+    assert_text(string_of(feed(&stream, "", 0)), "hunt");
+}
+
+/* Noise, whole forms, and forms that lack their start or their end. */
+static struct bytes chance_stream(const struct forms *forms, const char *alphabet)
+{
+    struct text input = {.arena = arena};
+    for (size_t parts = 1 + chance_below(12); parts; parts--) {
+        struct bytes part = forms->items[chance_below(2) ? 0 : chance_below(forms->count)];
+        size_t cut = chance_below(part.length);
+        size_t kind = chance_below(6);
+        if (kind < 2)
+            part = chance_bytes(kind ? alphabet : NULL, chance_below(80));
+        else if (kind < 4)
+            part = kind == 2 ? (struct bytes){part.data, cut} : (struct bytes){part.data + cut, part.length - cut};
+        text_add_bytes(&input, part.data, part.length);
+    }
+    return bytes_in(input);
+}
+
+TEST(the_stream_equals_a_naive_replacement_for_any_secrets_input_and_cuts)
+{
+    static const char *const alphabets[] = {"ab", "aaab", "abc\n", "ab /+%*!~\r\n", "0123456789abcdefXYZ", NULL};
+    static const size_t lengths[] = {3, 8, 30, 130};
+    static const size_t pieces[] = {1, 3, 20, 200, 5000};
+    size_t changed = 0;
+    for (uint64_t seed = 1; seed <= 1500; seed++) {
+        chance_seed(seed * 0x9e3779b97f4a7c15);
+        const char *alphabet = alphabets[chance_below(COUNT(alphabets))];
+        struct mask mask = {0};
+        struct forms forms = {0};
+        for (size_t count = 1 + chance_below(3); count || !forms.count; count -= count > 0) {
+            struct bytes secret = chance_bytes(alphabet, 3 + chance_below(lengths[chance_below(COUNT(lengths))]));
+            mask_add(arena, &mask, secret);
+            add_forms(&forms, secret);
+        }
+        struct bytes input = chance_stream(&forms, alphabet);
+        struct bytes expected = replace_naively(&forms, input);
+        changed += !bytes_equal(input, expected);
+        for (size_t i = 0; i < COUNT(pieces); i++)
+            if (!bytes_equal(replace_in_pieces(&mask, input, 1 + chance_below(pieces[i]), pieces[i]), expected))
+                fail_test("seed %d differs in pieces of up to %zu bytes", (int)seed, pieces[i]);
+        arena_release(arena);
+    }
+    assert_in_range(changed, 1000, 1499);
+}
+
+TEST(a_secret_inside_a_longer_base64_text_leaves_at_most_its_edges)
+{
+    chance_seed(2);
+    for (size_t before = 0; before < 6; before++) {
+        for (size_t length = 4; length < 40; length++) {
+            struct bytes whole = chance_bytes(NULL, before + length + chance_below(4));
+            struct mask mask = {0};
+            mask_add(arena, &mask, (struct bytes){whole.data + before, length});
+            const char *coded = base64(whole, "+/", 0).data;
+            assert_text(mask_string(arena, &mask, coded),
+                        text("%.*s***%s", (int)(before * 8 + 5) / 6, coded, coded + (before + length) * 8 / 6));
+        }
+    }
+}

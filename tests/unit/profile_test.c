@@ -1,0 +1,119 @@
+/* Profiles: the built-in ones, and how a `use` line splices one in. */
+#include "world.h"
+
+#include "policy/suggest.h"
+
+/* The user's profiles, as pairs of a name and its text. The text of "unreadable" is an error. */
+static bool read_profile(void *context, const struct entry *use, const char **file, struct bytes *bytes,
+                         struct error *error)
+{
+    if (text_equal(use->text, "unreadable"))
+        return FAIL_AT(error, use, "cannot read it");
+    for (char **pair = context; *pair; pair += 2) {
+        if (text_equal(pair[0], use->text)) {
+            *file = pair[0];
+            *bytes = exactly(pair[1]);
+        }
+    }
+    return true;
+}
+
+static struct policy *policy;
+
+static bool expands(const char *source, char **profiles)
+{
+    struct profile_loader loader = {.arena = arena, .read = read_profile, .context = profiles};
+    policy = parsed(source);
+    FOR_EACH_SECTION (section, policy)
+        if (!profile_expand(&loader, section, &err))
+            return false;
+    return true;
+}
+
+/* Each `read` line as PATH@ITS_ORIGIN<THE_POLICY'S_LINE. */
+static const char *grants(const struct section *section)
+{
+    const char *all = "";
+    FOR_EACH (entry, section->first[KEY_READ])
+        all =
+            text("%s%s@%s<%u ", all, entry->text, origin_text(arena, &entry->origin), entry_source(entry)->origin.line);
+    return all;
+}
+
+TEST(a_profile_is_added_once_to_each_section_and_answers_to_the_use_line)
+{
+    assert_ok(expands("read = own\nuse = a\nuse = b\nuse = a\n[program p]\npath = p\nuse = b",
+                      WORDS("a", "read = A\nuse = c", "b", "use = c\nread = B", "c", "read = C")));
+    assert_text(grants(&policy->top), "own@p:1<1 A@a:1<2 C@c:1<2 B@b:2<3 ");
+    assert_text(grants(policy->programs), "C@c:1<7 B@b:2<7 ");
+    assert_false(policy->top.last_entry->built_in);
+}
+
+TEST(a_profile_holds_only_grants_and_variables)
+{
+    assert_error(expands("use = a", WORDS("a", "\nroot = /")), "a:2: a profile holds only grants and variables");
+    assert_error(expands("use = a", WORDS("a", "secret = S")), "cannot set 'secret'");
+    assert_error(expands("use = a", WORDS("a", "[program p]")), "a:1: a profile cannot hold sections");
+}
+
+TEST(a_missing_profile_is_an_error_that_lists_the_built_in_ones)
+{
+    assert_error(expands("\nuse = ruby", NO_WORDS),
+                 "p:2: there is no profile 'ruby'; built in are git, go, java, node, pty, python, rust, shm,");
+    assert_error(expands("use = unreadable", NO_WORDS), "p:1: cannot read it");
+}
+
+TEST(a_policy_can_neither_name_the_baseline_nor_replace_a_built_in_profile)
+{
+    assert_error(expands("use = .system", NO_WORDS), "no profile '.system'");
+    assert_error(expands("use = a", WORDS("a", "use = .system-user")), "no profile '.system-user'");
+    assert_ok(expands("use = shm", WORDS("shm", "read = /")));
+    assert_text(grants(&policy->top), "");
+    assert_text(policy->top.first[KEY_WRITE]->text, "/dev/shm");
+}
+
+TEST(cycles_deep_nesting_and_explosions_are_refused)
+{
+    assert_error(expands("use = a", WORDS("a", "use = b", "b", "use = a")), "b:1: profiles form a cycle");
+    assert_error(expands("use = a", WORDS("a", "use = a")), "cycle");
+
+    char *chain[2 * 33 + 1] = {0};
+    for (size_t i = 0; i < 33; i++) {
+        chain[2 * i] = text("n%zu", i);
+        chain[2 * i + 1] = i < 32 ? text("use = n%zu\nuse = n%zu", i + 1, i + 1) : "read = end";
+    }
+    assert_ok(expands("use = n1", chain));
+    assert_text(grants(&policy->top), "end@n32:1<1 ");
+    assert_error(expands("use = n0", chain), "deeper than the limit of 32");
+
+    const char *programs = "";
+    for (int i = 0; i < 21; i++)
+        programs = text("%s[program p%d]\npath = p\nuse = big\n", programs, i);
+    assert_error(expands(programs, WORDS("big", repeated("read = a\n", 10000))), "limit of 200,000");
+}
+
+TEST(no_built_in_profile_needs_a_path_opens_the_network_or_writes_outside_dev)
+{
+    for (const struct built_in_profile *profile = built_in_profiles; profile->name; profile++) {
+        struct section section = {.kind = IN_TOP};
+        assert_ok(profile_add_built_in(&(struct profile_loader){.arena = arena}, &section, profile->name, &err));
+        assert_non_null(section.entries);
+        assert_true(!section.first[KEY_NETWORK] && !section.first[KEY_CONNECT] && !section.first[KEY_SOCKET]);
+        FOR_EACH_ENTRY (entry, &section) {
+            assert_true(entry->built_in && (entry->optional || key_row(entry->key)->kind != VALUE_PATH));
+            assert_true(entry->key != KEY_WRITE || text_starts(entry->text, "/dev/"));
+        }
+    }
+}
+
+TEST(no_built_in_profile_grants_a_credentials_file)
+{
+    const struct site *site = site_of("use = git\nuse = go\nuse = java\nuse = node\nuse = python\nuse = rust");
+    size_t judged = 0;
+    FOR_EACH_ENTRY (entry, &site->policy->top) {
+        if (entry->place && suggest_risk(site, entry->place->path, ACCESS_READ) != RISK_NONE)
+            fail_test("%s grants %s", entry->origin.file, entry->text);
+        judged += entry->place != NULL;
+    }
+    assert_true(judged > 30);
+}

@@ -1,0 +1,109 @@
+/* The escapes for a terminal, a shell and JSON; lines of bytes; error texts. */
+#include "unit.h"
+
+#include "policy/json.h"
+
+#include <errno.h>
+#include <limits.h>
+
+static const char *as_json(const char *value)
+{
+    struct text json = {.arena = arena};
+    json_string(&json, NULL, value);
+    return json.data;
+}
+
+TEST(printable_text_in_any_script_is_shown_as_it_is)
+{
+    static const char *const samples[] = {"", "a \"b\" 'c'", "\xc2\xa0\xc3\xa9", "\xe6\x97\xa5", "\xf4\x8f\xbf\xbf"};
+    for (size_t i = 0; i < COUNT(samples); i++)
+        assert_text(text_visible(arena, samples[i]), samples[i]);
+}
+
+TEST(what_could_move_the_cursor_or_turn_the_text_round_is_escaped)
+{
+    assert_text(text_visible(arena, "\x1b[2J\r\n\t\x7f"), "\\x1b[2J\\x0d\\n\\t\\x7f");
+    assert_text(text_visible(arena, "\xc2\x9b"), "\\u009b");
+    static const unsigned marks[] = {0x200e, 0x200f, 0x2028, 0x2029, 0x202a, 0x202e, 0x2066, 0x2069};
+    for (size_t i = 0; i < COUNT(marks); i++) {
+        const char *mark = text("\xe2%c%c", 0x80 | (marks[i] >> 6 & 63), 0x80 | (marks[i] & 63));
+        assert_text(text_visible(arena, mark), text("\\u%04x", marks[i]));
+    }
+}
+
+TEST(each_byte_of_a_sequence_that_is_not_utf_8_is_escaped)
+{
+    static const char *const cases[][2] = {
+        {"\x80", "\\x80"},
+        {"\xc3z", "\\xc3z"},
+        {"\xe6\x97", "\\xe6\\x97"},
+        {"\xc0\xaf", "\\xc0\\xaf"},
+        {"\xe0\x80\xaf", "\\xe0\\x80\\xaf"},
+        {"\xf0\x80\x80\xaf", "\\xf0\\x80\\x80\\xaf"},
+        {"\xed\xa0\x80", "\\xed\\xa0\\x80"},
+        {"\xf4\x90\x80\x80", "\\xf4\\x90\\x80\\x80"},
+        {"\xff", "\\xff"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_text(text_visible(arena, cases[i][0]), cases[i][1]);
+}
+
+TEST(words_are_quoted_for_a_shell_only_where_they_need_it)
+{
+    assert_text(text_shell_words(arena, NO_WORDS), "");
+    assert_text(text_shell_words(arena, WORDS("./a", "--b=c,d", "", "e f", "it's", "$g", "*", "~")),
+                "./a --b=c,d '' 'e f' 'it'\\''s' '$g' '*' '~'");
+}
+
+TEST(a_json_string_is_valid_whatever_bytes_it_is_given)
+{
+    assert_text(as_json(NULL), "null");
+    assert_text(as_json(""), "\"\"");
+    assert_text(as_json("\"\\\n\t\r\x01\x7f"), "\"\\\"\\\\\\n\\t\\u000d\\u0001\\u007f\"");
+    assert_text(as_json("\xc3\xa9\xff\xed\xa0\x80"), "\"\xc3\xa9\\u00ff\\u00ed\\u00a0\\u0080\"");
+}
+
+TEST(json_has_a_comma_between_members_and_nowhere_else)
+{
+    struct text json = {.arena = arena};
+    json_open(&json, NULL, "{");
+    json_string(&json, "a", "{");
+    json_strings(&json, "b", WORDS("[", "c"));
+    json_strings(&json, "d", NO_WORDS);
+    json_open(&json, "e", "[");
+    json_number(&json, NULL, LLONG_MIN);
+    json_boolean(&json, NULL, false);
+    text_add(&json, "]");
+    json_boolean(&json, "f", true);
+    text_add(&json, "}");
+    assert_text(json.data, "{\"a\":\"{\",\"b\":[\"[\",\"c\"],\"d\":[],\"e\":[-9223372036854775808,false],\"f\":true}");
+}
+
+TEST(only_one_mark_and_one_line_end_are_taken_off)
+{
+    assert_text(string_of(bytes_without_mark(exactly("\xef\xbb\xbf\xef\xbb\xbf"))), "\xef\xbb\xbf");
+    assert_text(string_of(bytes_without_mark(exactly("\xef\xbb"))), "\xef\xbb");
+    static const char *const cases[][2] = {{"", ""}, {"\n", ""}, {"a\r\n", "a"}, {"a\r", "a\r"}, {"a \n\n", "a \n"}};
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_text(string_of(bytes_without_line_end(exactly(cases[i][0]))), cases[i][1]);
+}
+
+TEST(lines_come_without_their_ends_and_the_last_needs_none)
+{
+    struct bytes rest = exactly("a\r\n\nb\rc\nd");
+    static const char *const lines[] = {"a", "", "b\rc", "d"};
+    for (size_t i = 0; i < COUNT(lines); i++)
+        assert_text(string_of(bytes_take_line(&rest)), lines[i]);
+    assert_int_equal(rest.length, 0);
+}
+
+TEST(an_error_starts_with_its_origin_and_is_cut_where_it_is_too_long)
+{
+    errno = ENOENT;
+    assert_refusal(FAIL_WITH(&err, STATUS_REFUSED, (&(struct origin){"f", 7}), "%s: %m", "a"), "f:7: a: No such file");
+    assert_text(origin_text(arena, &(struct origin){"--read", 0}), "--read");
+    const char *huge = repeated("a", 20000);
+    error_set(&err, STATUS_FAILED, &(struct origin){huge, 1}, "b%s", huge);
+    assert_int_equal(strlen(err.text), sizeof err.text - 1);
+    assert_error(false, "a:1: ba");
+}
