@@ -23,11 +23,8 @@ static size_t filter_slot(const char *bytes)
 static void add_form(struct arena *arena, struct mask *mask, const char *data, size_t length)
 {
     struct bytes bytes = {data, length};
-    if (length < MASK_SHORTEST)
+    if (length < MASK_SHORTEST || table_store(arena, &mask->known, data, length, data))
         return;
-    for (size_t i = 0; i < mask->count; i++)
-        if (bytes_equal(mask->forms[i].bytes, bytes))
-            return;
     unsigned *fallback = arena_allocate(arena, (length + 1) * sizeof *fallback);
     for (unsigned i = 1, border = 0; i < length; i++) {
         while (border && data[i] != data[border])

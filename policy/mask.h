@@ -1,6 +1,7 @@
 /* Replaces secrets in a stream with `***`, however the stream is cut into pieces, in bounded memory. */
 #pragma once
 
+#include "policy/table.h"
 #include "policy/text.h"
 
 enum { MASK_SHORTEST = 4 };
@@ -8,6 +9,7 @@ enum { MASK_SHORTEST = 4 };
 struct mask {
     struct mask_form *forms;
     size_t count;
+    struct table known;
     size_t longest;
     size_t stride;          /* Any match holds one of a form's first `stride` runs of four bytes at a sampled place. */
     unsigned char *sampled; /* A filter over those runs. */

@@ -29,7 +29,7 @@ void plan_grant(struct arena *arena, struct plan *plan, const char *label, const
 {
     struct entry *entry = NEW(arena, struct entry);
     *entry = (struct entry){.key = KEY_COUNT, .origin.file = label, .text = place->path, .place = place};
-    *PUSH(arena, plan->rules, plan->rule_count) = (struct rule){entry, place, access, false};
+    *PUSH(arena, plan->rules, plan->rule_count) = (struct rule){.entry = entry, .place = place, .access = access};
 }
 
 /* Landlock's rights only add up, so a tree cannot be executable while a place inside it is not. */
@@ -45,7 +45,7 @@ static void withhold_execution(const struct site *site, struct rule *rule)
 void plan_grant_unwritable(struct arena *arena, struct plan *plan, const struct entry *entry, const struct place *place)
 {
     struct rule *rule = PUSH(arena, plan->rules, plan->rule_count);
-    *rule = (struct rule){entry, place, ACCESS_READ | ACCESS_EXEC, false};
+    *rule = (struct rule){.entry = entry, .place = place, .access = ACCESS_READ | ACCESS_EXEC};
     withhold_execution(plan->site, rule);
 }
 
@@ -77,15 +77,15 @@ static bool is_granted(const struct plan *plan, const char *path, unsigned acces
 static bool add_entry(struct arena *arena, struct plan *plan, const struct section *section, const struct entry *entry,
                       struct error *err)
 {
-    unsigned access = site_access(plan->site, entry);
+    unsigned access = entry->place ? site_access(plan->site, entry) : 0;
     bool hole = entry->place && (entry->key == KEY_PROTECT || entry->key == KEY_HIDE);
     if ((access || hole) && !check_present(entry, err))
         return false;
     if (access && !entry->place->error
         && !(section == &plan->site->policy->system && is_granted(plan, entry->place->path, access))) {
         struct rule *rule = PUSH(arena, plan->rules, plan->rule_count);
-        *rule = (struct rule){entry, entry->place, access, false};
-        bool own_exec_line = section == plan->program && entry->key == KEY_EXEC && !entry->use;
+        *rule = (struct rule){.entry = entry, .place = entry->place, .access = access, .own = section == plan->program};
+        bool own_exec_line = rule->own && entry->key == KEY_EXEC && !entry->use;
         if (program_is_high(plan->program) && !own_exec_line)
             withhold_execution(plan->site, rule);
     }

@@ -19,6 +19,7 @@ struct rule {
     const struct entry *entry;
     const struct place *place;
     unsigned access;
+    bool own; /* From the program's own section. */
     bool
         carved; /* Lost its execute right because a writable place lies beneath. The rest of it should get that back. */
 };
@@ -48,6 +49,7 @@ struct plan {
     const struct entry *any_socket;
     struct port_rule *ports;
     size_t port_count;
+    bool looks_up_names;        /* A `connect` line has opened port 53. */
     const struct entry **holes; /* `protect` and `hide`, absent ones too. */
     size_t hole_count;
     const struct entry *needs_namespace; /* The first line that does. */

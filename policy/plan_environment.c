@@ -94,24 +94,33 @@ char **plan_environment(struct arena *arena, const struct plan *plan)
     return environment;
 }
 
-static const struct entry *find_env_line(const struct section *section, const char *name)
+/* The `env` lines that apply to a launch. */
+struct env_lines {
+    struct table names;
+    const struct entry **globs;
+    size_t glob_count;
+};
+
+static void collect_env_lines(struct arena *arena, const struct section *section, struct env_lines *lines)
 {
-    if (section)
-        FOR_EACH (env, section->first[KEY_ENV])
-            if (glob_match(env->text, name) && (text_equal(env->text, name) || !glob_list_match(code_loaders, name)))
-                return env;
-    return NULL;
+    FOR_EACH (env, section ? section->first[KEY_ENV] : NULL) {
+        if (glob_is_literal(env->text))
+            table_put(arena, &lines->names, env->text, env);
+        else
+            *PUSH(arena, lines->globs, lines->glob_count) = env;
+    }
 }
 
-static void pass_variable(struct arena *arena, struct plan *plan, const char *name, const char *value)
+static void pass_variable(struct arena *arena, struct plan *plan, const struct env_lines *lines, const char *name,
+                          const char *value)
 {
-    const struct policy *policy = plan->site->policy;
     bool high = program_is_high(plan->program);
-    if (table_get(&policy->secret_variables, name) || plan_variable(plan, name) || (high && text_equal(name, "PATH")))
+    if (table_get(&plan->site->policy->secret_variables, name) || plan_variable(plan, name))
         return;
-    const struct entry *line = find_env_line(plan->program, name);
-    if (!line && !high)
-        line = find_env_line(&policy->top, name);
+    const struct entry *line = table_get(&lines->names, name);
+    for (size_t i = 0; !line && i < lines->glob_count; i++)
+        if (glob_match(lines->globs[i]->text, name) && !glob_list_match(code_loaders, name))
+            line = lines->globs[i];
     if (line || glob_list_match(terminal_and_locale, name) || (!high && glob_list_match(identity, name))
         || (plan_reaches_network(plan)
             && (glob_list_match(certificates, name) || (glob_list_match(proxies, name) && !strchr(value, '@')))))
@@ -139,7 +148,7 @@ static void set_own_variables(struct arena *arena, const struct facts *facts, st
         plan_set_variable(arena, plan, "USER", facts->user_name, NULL);
         plan_set_variable(arena, plan, "LOGNAME", facts->user_name, NULL);
     }
-    if (plan_judge_port(plan, RIGHT_CONNECT_TCP, 53).allowed && !(plan->socket_filter & SOCKETS_UDP))
+    if (plan->looks_up_names && !(plan->socket_filter & SOCKETS_UDP))
         plan_set_variable(arena, plan, "RES_OPTIONS", "use-vc", NULL); /* DNS over TCP, as UDP is denied. */
 }
 
@@ -159,11 +168,14 @@ static void apply_set_lines(struct arena *arena, struct plan *plan, const struct
 
 void plan_decide_environment(struct arena *arena, const struct facts *facts, struct plan *plan)
 {
-    set_own_variables(arena, facts, plan);
+    struct env_lines lines = {0};
+    collect_env_lines(arena, program_is_high(plan->program) ? NULL : &plan->site->policy->top, &lines);
+    collect_env_lines(arena, plan->program, &lines);
+    set_own_variables(arena, facts, plan); /* No passed variable overrides these. */
     for (char *const *item = facts->environment; *item; item++) {
         const char *equals = strchr(*item, '=');
         if (equals && equals != *item)
-            pass_variable(arena, plan, arena_copy(arena, *item, (size_t)(equals - *item)), equals + 1);
+            pass_variable(arena, plan, &lines, arena_copy(arena, *item, (size_t)(equals - *item)), equals + 1);
     }
     if (!program_is_high(plan->program)) {
         apply_set_lines(arena, plan, &plan->site->policy->top, true);

@@ -25,9 +25,12 @@ static bool add_port_line(struct arena *arena, struct plan *plan, const struct e
                        key_row(entry->key)->name, plan->abi);
     add_port(arena, plan, entry, entry->key == KEY_CONNECT ? RIGHT_CONNECT_TCP : RIGHT_BIND_TCP, entry->number);
     plan->socket_filter |= SOCKETS_TCP | SOCKETS_ROUTE;
-    if (entry->key == KEY_CONNECT && !plan_judge_port(plan, RIGHT_CONNECT_TCP, DNS_PORT).allowed)
+    if (entry->key != KEY_CONNECT || plan->looks_up_names)
+        return true;
+    plan->looks_up_names = true;
+    if (entry->number != DNS_PORT)
         add_port(arena, plan, entry, RIGHT_CONNECT_TCP, DNS_PORT);
-    if (entry->key == KEY_CONNECT && plan->abi >= ABI_UDP && !(plan->socket_filter & SOCKETS_UDP)) {
+    if (plan->abi >= ABI_UDP) {
         plan->socket_filter |= SOCKETS_UDP;
         add_port(arena, plan, entry, RIGHT_SEND_UDP, DNS_PORT);
         add_port(arena, plan, entry, RIGHT_BIND_UDP, 0); /* The first send binds a port that the kernel picks. */

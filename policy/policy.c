@@ -56,12 +56,10 @@ static bool validate_secret(struct arena *arena, struct policy *policy, const st
     return true;
 }
 
-static bool validate_program(struct arena *arena, struct policy *policy, const struct section *program,
-                             struct error *err)
+static bool validate_program(struct arena *arena, struct policy *policy, struct section *program, struct error *err)
 {
     if (!program->first[KEY_PATH])
         return FAIL_AT(err, program, "program %s has no 'path' line", program->name);
-    struct table variables = {0};
     FOR_EACH (entry, program->first[KEY_SECRET]) {
         const struct section *secret = table_get(&policy->secrets_by_name, entry->text);
         if (!program_is_high(program))
@@ -70,7 +68,7 @@ static bool validate_program(struct arena *arena, struct policy *policy, const s
         if (!secret)
             return FAIL_AT(err, entry, "there is no [secret %s] section%s", entry->text,
                            section_guess(arena, policy->secrets, entry->text));
-        const struct entry *earlier = table_put(arena, &variables, secret_variable(secret), entry);
+        const struct entry *earlier = table_put(arena, &program->secrets, secret_variable(secret), entry);
         if (earlier)
             return FAIL_AT(err, entry, "program %s already gets the variable %s from line %u", program->name,
                            secret_variable(secret), earlier->origin.line);

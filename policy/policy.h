@@ -36,6 +36,7 @@ struct section {
     struct origin origin;
     struct entry *first[KEY_COUNT], *last[KEY_COUNT];
     struct entry *entries, *last_entry;
+    struct table secrets; /* A program's `secret` lines, by the name of the variable. */
 };
 
 struct policy {

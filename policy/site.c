@@ -182,10 +182,8 @@ static struct table index_readers(struct arena *arena, const struct site *site)
 static bool all_get_secret(const struct policy *policy, const struct section *section, const struct section *secret)
 {
     if (section->kind == IN_PROGRAM) {
-        FOR_EACH (entry, section->first[KEY_SECRET])
-            if (text_equal(entry->text, secret->name))
-                return true;
-        return false;
+        const struct entry *entry = table_get(&section->secrets, secret_variable(secret));
+        return entry && text_equal(entry->text, secret->name);
     }
     if (section_number(&policy->top, KEY_UNLISTED, 0) != UNLISTED_REFUSE)
         return false;

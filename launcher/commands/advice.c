@@ -96,6 +96,11 @@ static const char *advise_on_lines(const struct context *context, const struct s
                                 "%s:%u sources a file that the pin does not seal; list it in a 'with' line, and "
                                 "source it as \"$(dirname \"$0\")/NAME\"",
                                 name, number);
+        if (*line != '#' && !program->first[KEY_WITH] && (strstr(line, "sh \"$0\"") || strstr(line, "sh $0")))
+            return arena_format(arena,
+                                "%s:%u runs $0 again, which is the original that the pin does not seal; name the right "
+                                "shell in the #! line",
+                                name, number);
         if (*line != '#' && entered && program->first[KEY_WITH]
             && (names_own_directory(entered) || glob_list_match(own.data, entered)))
             return arena_format(arena,

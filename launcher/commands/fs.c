@@ -1,5 +1,6 @@
 /* `stile fs`: the words of the command line, and the policy's say. handles/root.c does the work. */
 #include "launcher/commands/commands.h"
+#include "launcher/confine/confine.h"
 #include "launcher/handles/file.h"
 #include "launcher/handles/root.h"
 #include "launcher/run/launch.h"
@@ -107,7 +108,12 @@ static bool locate(const struct request *request, const char **canonical, struct
         return false;
     if (place->climbs)
         return REFUSE(err, "%s has a '..' after a name that does not exist", request->path);
-    errno = slash && request->verb == VERB_WRITE ? EISDIR : place->error;
+    errno = place->error;
+    if (slash && !errno && request->verb != VERB_WRITE) {
+        const struct place *last = place_describe(arena, *canonical);
+        errno = !last->error && !last->links && !S_ISDIR(last->mode) ? ENOTDIR : 0;
+    }
+    errno = slash && request->verb == VERB_WRITE ? EISDIR : errno;
     return !errno || errno == ENOENT;
 }
 
@@ -200,8 +206,10 @@ bool run_fs(struct context *context, int *status, struct error *err)
     request.root.directory = (struct directory){place_open(root, O_PATH), root->path};
     if (request.root.directory.handle < 0)
         return FAIL(err, "cannot open the root %s: %m", root->path);
+    if (context->user.switches && (!privileges_switch_user(&context->user, err) || !privileges_drop(err)))
+        return false;
     err->status = 0;
-    if (locate(&request, &path, err) && perform(&request, path))
+    if (locate(&request, &path, err) && perform(&request, path) && fflush(stdout) == 0)
         return true;
     if (err->status)
         return false;

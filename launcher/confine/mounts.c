@@ -178,7 +178,8 @@ bool mounts_enter(struct arena *arena, const struct plan *plan, struct error *er
                        "protect, hide, 'require = metadata' and 'network = local' lines",
                        key_row(cause->key)->name, cause->text);
     if (!keep_only_grants_writable(arena, plan, top, &writable))
-        return FAIL_AT(err, cause, "cannot make all but the writable grants read-only in the namespace: %m");
+        return FAIL_AT(err, cause, "cannot make all but the writable grants read-only in the namespace: %m%s",
+                       errno == EMFILE ? "; each takes a descriptor, so grant fewer trees or raise 'ulimit -n'" : "");
     return cut_holes(arena, plan, &writable, err);
 }
 

@@ -95,13 +95,10 @@ static void decode_port(struct denials *denials, struct arena *scratch, const st
     }
 }
 
-void denials_decode_socket(struct denials *denials, struct arena *scratch, const struct call *call, int error)
+static bool read_address(const struct call *call, union address *address)
 {
     long number = call->number;
     struct msghdr message = {0};
-    union address address = {0};
-    if (error == EACCES && (number == SYS_socket || number == SYS_socketpair))
-        decode_creation(denials, scratch, call);
     if (number == SYS_sendmsg || number == SYS_sendmmsg)
         call_read(call, call->arguments[1], &message, sizeof message);
     bool direct = number == SYS_connect || number == SYS_bind;
@@ -109,7 +106,16 @@ void denials_decode_socket(struct denials *denials, struct arena *scratch, const
     size_t size = (uint32_t)(direct                 ? call->arguments[2]
                              : number == SYS_sendto ? call->arguments[5]
                                                     : message.msg_namelen);
-    if (!at || !call_read(call, at, &address, size < sizeof address.local ? size : sizeof address.local))
+    return at && call_read(call, at, address, size < sizeof address->local ? size : sizeof address->local);
+}
+
+void denials_decode_socket(struct denials *denials, struct arena *scratch, const struct call *call, int error)
+{
+    long number = call->number;
+    union address address = {0};
+    if (error == EACCES && (number == SYS_socket || number == SYS_socketpair))
+        decode_creation(denials, scratch, call);
+    if (!read_address(call, &address))
         return;
     int family = address.local.sun_family;
     const char *path = address.bytes + offsetof(struct sockaddr_un, sun_path);

@@ -69,6 +69,15 @@ static void observe(struct tracer *tracer, pid_t pid)
     }
 }
 
+/* A process that cannot be set going again would stand still for ever. */
+static void resume(struct tracer *tracer, enum __ptrace_request request, pid_t pid, int number)
+{
+    if (trace(request, pid, 0, (unsigned)number) != 0 && errno != ESRCH) {
+        tracer->error = errno;
+        (void)kill(pid, SIGKILL);
+    }
+}
+
 int tracer_resume(struct tracer *tracer, pid_t pid, int status)
 {
     int number = WSTOPSIG(status);
@@ -76,14 +85,14 @@ int tracer_resume(struct tracer *tracer, pid_t pid, int status)
     if (!tracer->attached)
         return number;
     if (event == PTRACE_EVENT_STOP && number != SIGTRAP) {
-        (void)trace(PTRACE_LISTEN, pid, 0, 0);
+        resume(tracer, PTRACE_LISTEN, pid, 0);
         return number;
     }
     tracer->started |= event == PTRACE_EVENT_EXEC;
     bool system_call = number == (SIGTRAP | 0x80);
     if (system_call && tracer->started)
         observe(tracer, pid);
-    (void)trace(PTRACE_SYSCALL, pid, 0, system_call || event ? 0 : (unsigned)number);
+    resume(tracer, PTRACE_SYSCALL, pid, system_call || event ? 0 : number);
     return 0;
 }
 
@@ -91,7 +100,7 @@ void tracer_report(struct tracer *tracer)
 {
     struct arena *arena = tracer->denials.launch->context->host.arena;
     errno = tracer->error;
-    if (tracer->error)
+    if (tracer->wanted && !tracer->attached)
         host_say(arena,
                  arena_format(arena, "--explain cannot observe on this machine, so the command ran confined but "
                                      "unwatched: ptrace: %m; a debugger, Yama or a container's seccomp profile may be "

@@ -6,7 +6,7 @@
 struct tracer {
     bool wanted, attached;
     bool started; /* stile's own steps in the child are over. */
-    int error;    /* Why it could not attach. */
+    int error;    /* Why it could not attach, or go on. */
     int gate[2];
     struct call *calls; /* One for each thread that is inside a system call. */
     size_t call_count, call_room;

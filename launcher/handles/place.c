@@ -93,15 +93,21 @@ static void follow_links(struct arena *arena, const char *rest, struct place *pl
 static void adopt(struct place *place, int handle)
 {
     struct stat status;
+    place->handle = handle;
     if (handle < 0 || fstat(handle, &status) != 0) {
         place->error = errno;
-        handle_close(&handle);
         return;
     }
-    place->handle = handle;
     place->mode = status.st_mode;
     place->device = status.st_dev;
     place->inode = status.st_ino;
+}
+
+static void open_at_path(struct place *place, const char *path, int flags)
+{
+    adopt(place, path_open(path, flags));
+    if (place->error)
+        place_close(place);
 }
 
 struct place *place_find(struct arena *arena, const char *path, int flags)
@@ -111,14 +117,14 @@ struct place *place_find(struct arena *arena, const char *path, int flags)
     /* Most paths hold no link, and then one call proves that they are canonical. */
     if (!strstr(path, "/..")) {
         place->path = path_normalize(arena, "/", path);
-        adopt(place, path_open(path, flags));
+        open_at_path(place, path, flags);
         if (place->error != ELOOP)
             return place;
         place->error = 0;
     }
     follow_links(arena, path, place);
     if (!place->error)
-        adopt(place, path_open(place->path, flags));
+        open_at_path(place, place->path, flags);
     return place;
 }
 
@@ -147,7 +153,7 @@ int place_open(const struct place *place, int flags)
 {
     struct place now = {.handle = -1, .error = place->error};
     if (!now.error)
-        adopt(&now, path_open(place->path, flags));
+        open_at_path(&now, place->path, flags);
     if (!now.error && (now.device != place->device || now.inode != place->inode)) {
         place_close(&now);
         now.error = ESTALE;

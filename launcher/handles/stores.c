@@ -10,6 +10,13 @@ static const struct place *place_beneath(struct arena *arena, const struct place
     return place;
 }
 
+/* Whether a failure only means that this machine has no such place to offer. */
+static bool is_unavailable(int error)
+{
+    return error == EROFS || error == EACCES || error == EPERM || error == ENOENT || error == ENOTDIR || error == ENOSPC
+           || error == EDQUOT;
+}
+
 /* Leaves the handle at -1, with errno set, where the directory simply cannot be had. */
 static bool open_own(struct arena *arena, const char *path, uid_t uid, struct directory *directory, struct error *err)
 {
@@ -17,8 +24,7 @@ static bool open_own(struct arena *arena, const char *path, uid_t uid, struct di
     if (!directory_open(arena, path, S_IRWXU, directory)) {
         if (errno == ELOOP)
             return FAIL(err, "%s is a symlink, and stile follows none to its own directories; remove it", path);
-        return errno == EROFS || errno == EACCES || errno == EPERM || errno == ENOENT || errno == ENOTDIR
-               || errno == ENOSPC || errno == EDQUOT || FAIL(err, "cannot open %s: %m", path);
+        return is_unavailable(errno) || FAIL(err, "cannot open %s: %m", path);
     }
     if (fstat(directory->handle, &status) != 0)
         return FAIL(err, "cannot examine %s: %m", path);
@@ -43,7 +49,7 @@ bool state_open(const struct host *host, struct state_directory *state, struct e
     if (!open_own(host->arena, state->place->path, host->uid, &state->directory, err))
         return false;
     state->error = state->directory.handle >= 0 && directory_is_writable(&state->directory) ? 0 : errno;
-    return true;
+    return !state->error || is_unavailable(state->error) || FAIL(err, "cannot examine %s: %m", state->place->path);
 }
 
 bool runtime_choose(const struct host *host, const struct state_directory *state, struct runtime_directory *runtime)
@@ -63,13 +69,18 @@ bool runtime_choose(const struct host *host, const struct state_directory *state
     return runtime->place != NULL;
 }
 
+bool runtime_try(const struct host *host, struct runtime_directory *runtime, struct error *err)
+{
+    return !runtime->place || runtime->directory.handle >= 0
+           || open_own(host->arena, runtime->place->path, host->uid, &runtime->directory, err);
+}
+
 bool runtime_open(const struct host *host, struct runtime_directory *runtime, struct error *err)
 {
     if (!runtime->place)
         return FAIL(err, "there is no writable place for stile's runtime directory; set XDG_RUNTIME_DIR, or mount a "
                          "tmpfs on /tmp or /dev/shm");
-    if (runtime->directory.handle < 0
-        && !open_own(host->arena, runtime->place->path, host->uid, &runtime->directory, err))
+    if (!runtime_try(host, runtime, err))
         return false;
     return runtime->directory.handle >= 0
            || FAIL(err, "cannot make the runtime directory %s: %m", runtime->place->path);

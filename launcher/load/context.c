@@ -155,10 +155,11 @@ bool context_survey(struct context *context, struct error *err)
     struct policy *policy = &context->policy;
     const struct entry *user = policy->top.first[KEY_USER];
     context->site = (struct site){.policy = policy};
+    context->rootless = !policy->top.first[KEY_ROOT];
     if (context->host.home)
         context->site.home = place_describe(arena, context->host.home)->path;
     if ((user && context->host.uid == 0 && !user_find(arena, user, &context->user, err))
-        || (!policy->top.first[KEY_ROOT] && !add_default_root(context, err)) || !add_baseline(context, err)
+        || (context->rootless && !add_default_root(context, err)) || !add_baseline(context, err)
         || !survey_section(context, &policy->top, err)) /* First, as the root anchors the other sections' paths. */
         return false;
     FOR_EACH_SECTION (section, policy)

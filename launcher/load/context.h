@@ -22,6 +22,7 @@ struct context {
     struct site site;
     const struct entry *key_option; /* The first option that a high-tier launch must refuse. */
     bool reviewed;                  /* The survey is complete, and found nothing to refuse. */
+    bool rootless;                  /* Neither the policy nor an option names a root. */
     struct user user;
     struct runtime_directory runtime;
     struct runtime_directory shared; /* In /tmp or /dev/shm, for the command's user; opened only where it is needed. */

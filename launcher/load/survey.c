@@ -75,7 +75,7 @@ bool survey_section(struct context *context, struct section *section, struct err
 {
     struct entry *root = section->first[KEY_ROOT];
     if (root && !root->place) {
-        if (!survey_entry(context, section, root, err))
+        if (!survey_entry(context, section, root, err) || !root->place)
             return false;
         context->site.root = root->place->path;
     }

@@ -38,7 +38,7 @@ const char *digest_file(struct arena *arena, int from, struct bytes head, int co
     struct bytes piece = head;
     do {
         sha256_update(&state, piece.length, (const uint8_t *)piece.data);
-        errno = EFBIG;
+        errno = E2BIG;
         if (piece.length > *budget || (copy >= 0 && !file_write(copy, piece)))
             return NULL;
         *budget -= piece.length;

@@ -23,10 +23,10 @@ const char *pin_copy_path(const struct pinning *pinning, const char *path)
 static bool fail_walk(const struct walk *walk, const char *inside, struct error *err)
 {
     const char *path = path_join(walk->arena, walk->with->place->written, inside);
-    if (errno == EFBIG)
+    if (errno == E2BIG)
         return REFUSE_AT(err, walk->with, "%s takes the pin past its limits of 2,000 MiB, 100,000 names and 64 levels",
                          path);
-    if (errno == ENOSPC || errno == EDQUOT)
+    if (errno == ENOSPC || errno == EFBIG || errno == EDQUOT)
         return FAIL_AT(err, walk->with, "cannot copy %s: %m", path);
     return REFUSE_AT(err, walk->with, "cannot hash %s, which the pin covers: %m", path);
 }
@@ -92,7 +92,7 @@ static bool add_tree(struct walk *walk, int handle, const char *inside, int dept
         if (text_equal(*names, "__pycache__")
             || (policy && text_equal(policy->path, path_join(walk->arena, walk->with->place->path, child))))
             continue;
-        errno = EFBIG;
+        errno = E2BIG;
         if (++walk->names > PINNED_NAMES_MAX || depth == PINNED_DEPTH_MAX)
             return fail_walk(walk, child, err);
         const char *target = directory_read_link(walk->arena, &directory, *names);
@@ -109,7 +109,7 @@ bool pin_compute(const struct pinning *pinning, const struct place *file, struct
     struct arena *arena = pinning->context->host.arena;
     struct walk walk = {.pinning = pinning, .arena = arena, .manifest.arena = arena, .budget = PINNED_BYTES_MAX};
     *digest = digest_file(arena, file->handle, head, copy, &walk.budget);
-    if (!*digest && errno == EFBIG && walk.budget < PINNED_BYTES_MAX / 2)
+    if (!*digest && errno == E2BIG)
         return REFUSE_AT(err, pinning->program, "%s is larger than the limit of 2,000 MiB for a pin", file->path);
     if (!*digest) {
         errno = errno == EBADF ? EACCES : errno;

@@ -103,14 +103,22 @@ static bool seal_shell_script(struct sealing *sealing, struct error *err)
     return true;
 }
 
-/* An interpreter that is listed itself takes its script as an argument, which must name the copy. */
+static bool has_copy(const struct sealing *sealing, const char *path)
+{
+    int error = place_describe(sealing->arena, copy_of(sealing, path))->error;
+    return error != ENOENT && error != ENOTDIR && error != ENAMETOOLONG;
+}
+
+/*
+ * A binary such as python or make is told its code by an argument, which must name the copy. Only the names as
+ * written and the private tree have a say in that: the originals and the links among them are the adversary's.
+ */
 static void point_arguments_at_copies(struct sealing *sealing)
 {
     for (char **word = sealing->vetted->words + 1; *word; word++) {
-        const char *path = path_normalize(sealing->arena, sealing->vetted->directory->path, *word);
+        const char *path = path_normalize(sealing->arena, sealing->vetted->directory->written, *word);
         FOR_EACH (with, sealing->pinning.program->first[KEY_WITH])
-            if (**word != '-' && path_covers(with->place->written, path)
-                && !place_describe(sealing->arena, path)->error)
+            if (**word != '-' && path_covers(with->place->written, path) && has_copy(sealing, path))
                 *word = (char *)copy_of(sealing, path);
     }
 }
@@ -125,8 +133,7 @@ static bool seal_in_tree(struct sealing *sealing, bool script, bool copied, stru
         vetted->words[0] = (char *)copy_of(sealing, sealing->path);
         return true;
     }
-    if (script_is_interpreter(path_name(sealing->path)))
-        point_arguments_at_copies(sealing);
+    point_arguments_at_copies(sealing);
     if (copied && !sealing->quarters->dry)
         vetted->file = place_find(sealing->arena, copy_of(sealing, sealing->path), O_PATH);
     errno = vetted->file->error;
@@ -153,7 +160,7 @@ bool seal_program(struct quarters *quarters, struct plan *plan, struct bytes hea
     bool sealed = true;
     if (!copied) /* Listing a program is leave to execute it. */
         *PUSH(sealing.arena, plan->rules, plan->rule_count) =
-            (struct rule){path, vetted->file, ACCESS_READ | ACCESS_EXEC, false};
+            (struct rule){.entry = path, .place = vetted->file, .access = ACCESS_READ | ACCESS_EXEC};
     if (with || (copied && script->interpreter && !script->shell))
         sealed = seal_in_tree(&sealing, script->interpreter != NULL, copied, err);
     else if (copied)

@@ -64,7 +64,7 @@ bool launch_choose_directory(struct launch *launch, struct error *err)
         return FAIL_AT(err, line, "%s is outside the grants; choose a directory in the root %s, or add a 'read' line",
                        place->path, context->site.root);
     const char *state = !context->source.place ? "there is no " POLICY_NAME " here or above"
-                        : context->policy.top.first[KEY_ROOT]->origin.line
+                        : !context->rootless
                             ? context->source.name
                             : arena_format(context->host.arena, "%s has no 'root = .' line", context->source.name);
     return FAIL(err,

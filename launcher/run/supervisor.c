@@ -13,7 +13,13 @@
 #include <unistd.h>
 
 #define INTERRUPT_SIGNAL SIGRTMAX
-enum { TERM_GRACE = 5000, KILL_INTERVAL = 20, OUTPUT_GRACE = 250, REAPS_AT_ONCE = 64 }; /* Times in milliseconds. */
+enum {
+    TERM_GRACE = 5000,
+    KILL_INTERVAL = 20,
+    OUTPUT_GRACE = 250,
+    STALL_GRACE = 1000,
+    REAPS_AT_ONCE = 64
+}; /* Times in milliseconds. */
 
 struct supervisor {
     struct launch *launch;
@@ -26,7 +32,9 @@ struct supervisor {
     size_t relay_count;
     bool shares_relay; /* Both streams lead to one place, so one relay keeps their order. */
     struct tracer tracer;
-    bool childless, reaping, timed_out, hurried;
+    struct table strangers; /* Children from before the launch. */
+    bool childless, reaping, timed_out;
+    bool asked_to_end, hurried;                /* Someone wants the launch over; and so its output is given up. */
     long long deadline, kill_at, output_until; /* Each is 0 while it does not apply. */
 };
 
@@ -93,19 +101,24 @@ static bool start_timers(struct supervisor *self)
 }
 
 /* Whatever the supervisor kept open would keep a pipe's other end from seeing that the command has closed it. */
+static void release(int descriptor)
+{
+    CLOSING int nothing = path_open("/", O_PATH);
+    (void)dup3(nothing, descriptor, O_CLOEXEC);
+}
+
 static void let_go(struct supervisor *self)
 {
     for (size_t i = 0; i < self->relay_count; i++)
         handle_close(&self->relays[i].command_end);
     if (!self->relay_count && !self->launch->context->options.given[OPTION_EXPLAIN])
         secrets_wipe(self->launch->context, &self->launch->secrets);
-    CLOSING int nothing = path_open("/", O_PATH);
-    (void)dup3(nothing, STDIN_FILENO, O_CLOEXEC);
+    release(STDIN_FILENO);
     if (!self->relay_count)
-        (void)dup3(nothing, STDOUT_FILENO, O_CLOEXEC);
+        release(STDOUT_FILENO);
     FOR_EACH (entry, self->launch->context->policy.top.first[KEY_FD])
         if (entry->number > STDERR_FILENO && fcntl((int)entry->number, F_GETFD) == 0)
-            (void)dup3(nothing, (int)entry->number, O_CLOEXEC);
+            release((int)entry->number);
 }
 
 static bool start(struct supervisor *self, struct error *err)
@@ -113,8 +126,10 @@ static bool start(struct supervisor *self, struct error *err)
     struct launch *launch = self->launch;
     sigset_t all;
     sigset_t caller_mask;
-    if (launch->plan.timeout && !processes_are_visible(self->arena))
+    if (launch->plan.timeout && getpid() != 1 && !processes_are_visible(self->arena))
         return FAIL(err, "'timeout' needs /proc, to find all that the command starts");
+    if (launch->plan.timeout && getpid() != 1)
+        self->strangers = processes_children(self->arena);
     bool explain = launch->context->options.given[OPTION_EXPLAIN];
     pid_t parent = getpid();
     (void)sigfillset(&all);
@@ -182,11 +197,10 @@ static void handle_signal(struct supervisor *self, const struct signalfd_siginfo
     bool typed =
         info->ssi_code == SI_KERNEL
         && (number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU);
+    self->asked_to_end |= number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
     if (number == SIGCHLD)
         self->reaping = true;
-    else if (!self->child)
-        self->hurried |= number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
-    else if (info->ssi_code != SI_TIMER && info->ssi_pid != (uint32_t)getpid()
+    else if (self->child && info->ssi_code != SI_TIMER && info->ssi_pid != (uint32_t)getpid()
              && (!typed || getpgid(self->child) != getpgrp()))
         (void)kill(self->child, number);
 }
@@ -198,21 +212,30 @@ static bool output_is_done(const struct supervisor *self)
                && (self->relay_count < 2 || relay_is_done(&self->relays[1])));
 }
 
+static size_t signal_all(const struct supervisor *self, int number)
+{
+    return getpid() == 1 ? kill(-1, number) == 0
+                         : processes_signal_descendants(self->arena, getpid(), &self->strangers, number);
+}
+
 /* Under a timeout nothing outlives the launch: what is left when the time or the command is up gets TERM, then KILL. */
 static void keep_time(struct supervisor *self, long long now)
 {
+    self->hurried |= self->asked_to_end && !self->child && now >= self->output_until + STALL_GRACE;
+    if (self->strangers.count && !self->child && !self->childless)
+        self->childless = !signal_all(self, 0);
     if (self->deadline && (now >= self->deadline || (!self->child && output_is_done(self)))) {
         self->timed_out = self->child || !output_is_done(self);
         self->deadline = 0;
         self->kill_at = now + TERM_GRACE;
         if (!self->childless) {
-            processes_signal_descendants(self->arena, SIGTERM);
-            processes_signal_descendants(self->arena, SIGCONT);
+            signal_all(self, SIGTERM);
+            signal_all(self, SIGCONT);
         }
     } else if (self->kill_at && now >= self->kill_at) {
         self->kill_at = now + KILL_INTERVAL;
         self->hurried |= self->childless;
-        processes_signal_descendants(self->arena, SIGKILL);
+        signal_all(self, SIGKILL);
     }
 }
 
@@ -222,6 +245,8 @@ static int time_to_wait(const struct supervisor *self, long long now)
     for (size_t i = 0; !self->child && i < self->relay_count; i++)
         if (self->relays[i].from >= 0 && !self->relays[i].pending.length && self->output_until < next)
             next = self->output_until;
+    if (self->asked_to_end && !self->child && !self->hurried && self->output_until + STALL_GRACE < next)
+        next = self->output_until + STALL_GRACE;
     return self->reaping || next <= now ? 0 : next - now < INT32_MAX ? (int)(next - now) : INT32_MAX;
 }
 
@@ -239,6 +264,9 @@ static void turn(struct supervisor *self)
         relay_step(&self->launch->secrets.arena, &self->relays[i], watched + 1 + 2 * i, self->interrupter);
         if (overdue)
             relay_wind_up(&self->relays[i], watched + 1 + 2 * i);
+        if (self->child && self->relays[i].to == STDOUT_FILENO && relay_is_done(&self->relays[i])
+            && watched[2 + 2 * i].fd >= 0)
+            release(STDOUT_FILENO);
     }
     ssize_t size = watched[0].revents ? read(self->signals, infos, sizeof infos) : 0;
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *infos; i++)
@@ -259,6 +287,9 @@ bool supervise(struct launch *launch, int *status, struct error *err)
     if (self.timed_out)
         return FAIL_WITH(err, STATUS_TIMEOUT, NULL, "%s timed out after %llu s", launch->command.found,
                          (unsigned long long)launch->plan.timeout);
+    errno = self.tracer.attached ? self.tracer.error : 0;
+    if (errno)
+        return FAIL(err, "--explain lost hold of %s, and ended it: ptrace: %m", launch->command.found);
     errno = self.relays[0].error ? self.relays[0].error : self.relays[1].error;
     return !errno || FAIL(err, "some of the output of %s is lost: %m", launch->command.found);
 }

@@ -1,5 +1,6 @@
 /* A `command` source. It runs outside the fence, so nothing that a sandbox can write may decide what it does. */
 #include "launcher/program/command.h"
+#include "launcher/run/processes.h"
 #include "launcher/secrets/secrets.h"
 
 #include <errno.h>
@@ -117,7 +118,8 @@ bool secret_command_run(const struct context *context, const struct entry *sourc
     const char *name = source->place->written;
     char *data = arena_allocate(arena, OUTPUT_MAX + 1);
     struct termios modes;
-    bool terminal = tcgetattr(STDIN_FILENO, &modes) == 0;
+    CLOSING int terminal = path_open("/dev/tty", O_RDONLY);
+    bool has_modes = tcgetattr(terminal, &modes) == 0;
     int ends[2] = {-1, -1};
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? fork() : -1;
     if (child == 0)
@@ -130,12 +132,15 @@ bool secret_command_run(const struct context *context, const struct entry *sourc
     *output = (struct bytes){data, 0};
     int failure = collect(reading, child, data, &output->length) ? 0 : errno;
     int status = 0;
-    if (failure)
+    if (failure) {
+        (void)kill(child, SIGSTOP); /* Not yet dead, so that its children can still be found. */
+        processes_signal_descendants(arena, child, &(struct table){0}, SIGKILL);
         (void)kill(child, SIGKILL);
+    }
     if (waitpid(child, &status, 0) != child && !failure)
         failure = errno;
-    if (failure == ETIMEDOUT && terminal && tcgetpgrp(STDIN_FILENO) == getpgrp())
-        (void)tcsetattr(STDIN_FILENO, TCSANOW, &modes); /* A prompt that nobody answered left the echo off. */
+    if (failure == ETIMEDOUT && has_modes && tcgetpgrp(terminal) == getpgrp())
+        (void)tcsetattr(terminal, TCSANOW, &modes); /* A prompt that nobody answered left the echo off. */
     errno = failure;
     if (failure == ETIMEDOUT)
         return FAIL_AT(err, source, "the secret's command %s timed out after %d s, and was killed", name,

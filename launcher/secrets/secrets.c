@@ -42,11 +42,12 @@ static bool read_dotenv(const struct entry *source, struct arena *arena, bool dr
 }
 
 /* Leaves `secret->exact.data` NULL where the source is not present. */
-static bool read_source(const struct context *context, const struct entry *source, struct arena *arena, bool dry,
+static bool read_source(const struct context *context, const struct entry *source, struct secrets *secrets, bool dry,
                         struct secret *secret, struct error *err)
 {
+    struct arena *arena = &secrets->arena;
     if (source->key == KEY_ENV) {
-        const char *value = environment_get(context->host.environment, source->text, strlen(source->text));
+        const char *value = table_get(&secrets->environment, source->text);
         if (value)
             secret->exact = (struct bytes){arena_copy(arena, value, strlen(value)), strlen(value)};
         return true;
@@ -80,15 +81,16 @@ static bool check_value(struct secret *secret, struct error *err)
                    bytes_are_utf16(value) ? "it is UTF-16, so save it as UTF-8" : "use 'deliver = file'");
 }
 
-static bool read_secret(const struct context *context, struct arena *arena, bool dry, struct secret *secret,
+static bool read_secret(const struct context *context, struct secrets *secrets, bool dry, struct secret *secret,
                         struct error *err)
 {
+    struct arena *arena = context->host.arena;
     struct text tried = {.arena = arena};
     FOR_EACH_ENTRY (source, secret->section) {
         if (source->key == KEY_AS || source->key == KEY_DELIVER)
             continue;
         secret->source = source;
-        if (!read_source(context, source, arena, dry, secret, err))
+        if (!read_source(context, source, secrets, dry, secret, err))
             return false;
         if (secret->exact.data)
             return check_value(secret, err);
@@ -99,16 +101,30 @@ static bool read_secret(const struct context *context, struct arena *arena, bool
                    secret->section->name, tried.data);
 }
 
+static bool forbid_dumps(struct error *err)
+{
+    return prctl(PR_SET_DUMPABLE, 0) == 0 || FAIL(err, "cannot turn core dumps off: %m");
+}
+
+bool secrets_guard(const struct policy *policy, struct error *err)
+{
+    return !policy->secret_variables.count || forbid_dumps(err);
+}
+
 bool secrets_read(const struct context *context, const struct section *program, bool dry, struct secrets *secrets,
                   struct error *err)
 {
     secrets->arena.exhausted = context->host.arena->exhausted;
-    /* From here on, no core file and no debugger of the same user. */
-    if (!dry && prctl(PR_SET_DUMPABLE, 0) != 0)
-        return FAIL(err, "cannot turn core dumps off: %m");
+    if (!dry && !forbid_dumps(err))
+        return false;
+    for (char **item = context->host.environment; context->policy.secret_variables.count && *item; item++) {
+        size_t length = strcspn(*item, "=");
+        if ((*item)[length] && !table_find(&secrets->environment, *item, length))
+            table_store(context->host.arena, &secrets->environment, *item, length, *item + length + 1);
+    }
     FOR_EACH (entry, program->first[KEY_SECRET]) {
         struct secret secret = {.section = table_get(&context->policy.secrets_by_name, entry->text)};
-        if (!read_secret(context, &secrets->arena, dry, &secret, err))
+        if (!read_secret(context, secrets, dry, &secret, err))
             return false;
         *PUSH(context->host.arena, secrets->items, secrets->count) = secret;
         mask_add(&secrets->arena, &secrets->mask, secret.value);

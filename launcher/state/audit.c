@@ -86,6 +86,8 @@ bool audit_record(const struct context *context, const struct audit_event *event
 {
     const struct state_directory *state = &context->state;
     const struct entry *entry = trust_holds(&context->trust) ? context->policy.top.first[KEY_AUDIT] : NULL;
+    if (entry && entry->option && program_is_high(event->program))
+        entry = NULL;
     uint64_t choice = entry && (entry->number || context->reviewed) ? entry->number : AUDIT_DEFAULT;
     if (choice == AUDIT_NO)
         return true;

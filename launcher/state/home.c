@@ -26,13 +26,8 @@ static const char *link_name(const struct plan *plan, const struct rule *rule)
     if (rule->entry->key == KEY_COUNT || !path_covers(home, path) || !*path_beneath(home, path))
         return NULL;
     /* What another sandbox can write must not turn up as a dotfile of a high-tier program that did not ask for it. */
-    if (program_is_high(plan->program) && site_writer(plan->site, rule->place)) {
-        const struct entry *own = plan->program->first[rule->entry->key];
-        while (own && own != rule->entry)
-            own = own->next;
-        if (!own)
-            return NULL;
-    }
+    if (program_is_high(plan->program) && !rule->own && site_writer(plan->site, rule->place))
+        return NULL;
     return path_beneath(home, path);
 }
 
@@ -82,7 +77,8 @@ static void add_link(const struct linker *linker, const struct directory *parent
     struct arena *arena = linker->arena;
     const char *first = arena_copy(arena, rest, strcspn(rest, "/"));
     struct directory child;
-    if (!directory_is_writable(parent))
+    struct stat status;
+    if (fstat(parent->handle, &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
         directory_reclaim(parent);
     if (!rest[strlen(first)]) {
         make_way(arena, parent, first);

@@ -161,7 +161,7 @@ static bool prepare_low(struct quarters *quarters, struct error *err)
     struct runtime_directory shorter = {0};
     const struct directory *base = &context->state.directory;
     if (context->state.error || context->user.switches) {
-        if (runtime->place && !runtime_open(&context->host, runtime, err))
+        if (!runtime_try(&context->host, runtime, err))
             return false;
         base = &runtime->directory;
     }
@@ -185,10 +185,10 @@ bool quarters_prepare(struct context *context, bool high, bool dry, struct quart
                || (quarters_make_directory(quarters, "home", &quarters->home, err)
                    && quarters_make_directory(quarters, "tmp", &quarters->temporary, err));
     /* A killed launch may have left a secret's file, which should not have to wait for the next deployment. */
-    if (context->policy.has_high_tier && runtime->place && !dry) {
-        if (!runtime_open(&context->host, runtime, err))
+    if (context->policy.has_high_tier && !dry) {
+        if (!runtime_try(&context->host, runtime, err))
             return false;
-        if (user_act(&context->user, true))
+        if (runtime->directory.handle >= 0 && user_act(&context->user, true))
             open_launches(quarters, false);
         if (!user_act(&context->user, false))
             return FAIL(err, "cannot become root again: %m");
