@@ -26,7 +26,7 @@ TEST(credentials_stay_unreadable_under_every_profile)
 {
     static const char credentials[] =
         ".ssh/id_ed25519 .aws/credentials .npmrc .git-credentials .config/git/credentials .cargo/credentials.toml "
-        ".cargo/config.toml .pypirc .config/pip/pip.conf .local/share/uv/credentials/credentials.toml .netrc "
+        ".cargo/credentials .pypirc .config/pip/pip.conf .local/share/uv/credentials/credentials.toml .netrc "
         ".m2/settings.xml .gradle/gradle.properties .config/go/env .nvm/.npmrc";
     static const char neighbours[] = ".gitconfig .config/git/config .cargo/bin/cargo .rustup/settings.toml "
                                      ".nvm/versions/node .pyenv/version .local/share/uv/python/x go/bin/x .jdks/x";
