@@ -46,7 +46,7 @@ static void prepare(const char *lines)
     write_file(getenv("STILE_POLICY"), "read = ~/.config/tool\n%s", lines);
 }
 
-TEST(five_hundred_first_launches_share_one_root_home_and_link)
+ROOT_TEST(five_hundred_first_launches_share_one_root_home_and_link)
 {
     prepare("");
     const char *line = "read -r line <~/.config/tool/settings && : >$$ && : >~/$$ && : >$TMPDIR/$$ && echo $line";
@@ -57,7 +57,7 @@ TEST(five_hundred_first_launches_share_one_root_home_and_link)
     assert_prints(run("stile -C . -- sh -c 'ls -A ~/.config'"), "tool\n");
 }
 
-TEST(five_hundred_first_high_tier_launches_are_kept_apart_and_all_recorded)
+USER_TEST(five_hundred_first_high_tier_launches_are_kept_apart_and_all_recorded)
 {
     write_file("../outside/token", TOKEN "\n");
     write_script("deploy.sh", "#!/bin/sh\nset -eC\n: >~/mine\nread -r token <\"$TOKEN\"\n"

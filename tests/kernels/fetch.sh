@@ -11,9 +11,8 @@ release=bookworm # It has both 6.1 and 6.12.
 apt_options=()
 
 download() {
-    local package
-    package=$(apt-cache "${apt_options[@]}" search --names-only "^linux-image-${series//./\\.}\\.[0-9].*-cloud-amd64(-unsigned)?\$" \
-        | cut -d ' ' -f 1 | sort -V | tail -n 1)
+    local package pattern="^linux-image-${series//./\\.}\\.[0-9].*-cloud-amd64(-unsigned)?\$"
+    package=$(apt-cache "${apt_options[@]}" search --names-only "$pattern" | cut -d ' ' -f 1 | sort -V | tail -n 1)
     [[ -n $package ]] && apt-get "${apt_options[@]}" -qq -o APT::Sandbox::User="$(id -un)" download "$package"
 }
 
@@ -25,7 +24,8 @@ use_private_lists() {
     mkdir -p lists/partial
     # shellcheck disable=SC2016 # These are apt's own variables.
     apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | sort -u \
-        | sed -nE "s#^(\\S+) $codename(-security)?\$#deb [arch=amd64 signed-by=$keyring] \\1 $release\\2 main#p" >sources.list
+        | sed -nE "s#^(\\S+) $codename(-security)?\$#deb [arch=amd64 signed-by=$keyring] \\1 $release\\2 main#p" \
+            >sources.list
     apt_options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
         -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o Acquire::Languages=none)
     apt-get "${apt_options[@]}" -qq -o APT::Sandbox::User="$(id -un)" update
