@@ -81,7 +81,8 @@ static void check_pinning(struct arena *arena, struct bytes input, struct policy
     char **difference = edit_difference(arena, input, edited);
     CHECK(!*difference == bytes_equal(input, edited));
     for (; *difference; difference++)
-        CHECK(strcasestr(*difference, "sha256") && text_equal(text_visible(arena, *difference), *difference));
+        CHECK(strcasestr(*difference, **difference == ' ' ? "[" : "sha256")
+              && text_equal(text_visible(arena, *difference), *difference));
 }
 
 /* Whatever a denied path holds, the line that is suggested for it grants that path and nothing more. */

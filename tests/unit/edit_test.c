@@ -53,6 +53,13 @@ TEST(a_difference_shows_the_fewest_lines_with_their_numbers)
     assert_text(difference("a\nb\n", "a\r\nb"), "only the line endings differ");
 }
 
+TEST(a_change_is_shown_once_under_the_header_of_its_section)
+{
+    assert_text(difference("[a]\n [b]\nc\nd\ne\n[f]\ng\n", "[a]\n [b]\nx\nd\ny\n[f]\n"),
+                " 2:  [b]|-3: c|+3: x|-5: e|+5: y| 6: [f]|-7: g");
+    assert_text(difference("[a]\n", "[a]\n[b]\nc\n"), "+2: [b]|+3: c");
+}
+
 TEST(a_changed_line_cannot_hide_behind_control_bytes)
 {
     char **lines = edit_difference(arena, BYTES(""), BYTES("#\0write\t= /\x1b[2K\r#\n"));

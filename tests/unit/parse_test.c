@@ -153,7 +153,10 @@ TEST(only_a_high_tier_program_names_a_secret_that_exists_once_for_each_variable)
     assert_ok(parse(HIGH "secret = S\n[secret S]\nenv = E", NULL));
     assert_error(parse("[program a]\ntier = low", NULL), "p:1: program a has no 'path'");
     assert_error(parse("[secret S]\nenv = E\n[program a]\npath = a\nsecret = S", NULL), "p:5: only a high-tier");
-    assert_error(parse(HIGH "secret = s\n[secret S]\nenv = E", NULL), "p:4: there is no [secret s]");
+    assert_error(parse(HIGH "secret = s\n[secret S]\nenv = E", NULL),
+                 "p:4: there is no [secret s] section; did you mean 'S'?");
+    assert_error(parse(HIGH "secret = TOKEN\n[secret S]\nenv = E", NULL), "p:4: there is no [secret TOKEN]");
+    assert_text(section_guess(arena, parsed(HIGH)->programs, "deploy"), "");
     assert_error(parse(HIGH "secret = S\nsecret = T\n[secret S]\nenv = E\n[secret T]\nenv = F\nas = S", NULL),
                  "p:5: program a already gets the variable S from line 4");
 }
