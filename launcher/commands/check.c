@@ -81,9 +81,10 @@ bool run_check(struct context *context, int *status, struct error *err)
     findings.failure = runs ? NULL : err;
     findings.trust = levels[context->trust.level];
     findings.digest = read && context->source.place ? digest_bytes(arena, context->source.bytes) : NULL;
-    findings.difference = read && text_equal(findings.trust, "changed")
-                              ? edit_difference(arena, context->trust.recorded, context->source.bytes)
-                              : NEW(arena, char *);
+    findings.difference =
+        read && text_equal(findings.trust, "changed") && context->source.bytes.length <= POLICY_FILE_MAX
+            ? edit_difference(arena, context->trust.recorded, context->source.bytes)
+            : NEW(arena, char *);
     (context->options.given[OPTION_JSON] ? check_print_json : check_print_text)(&findings);
     *status = 0;
     return runs;

@@ -171,12 +171,15 @@ bool mounts_enter(struct arena *arena, const struct plan *plan, struct error *er
         return true;
     /* Ubuntu's AppArmor lets unshare succeed and denies the capabilities afterwards, so the first mount counts too. */
     CLOSING int top = unshare_namespaces(arena, CLONE_NEWNS | (local ? CLONE_NEWNET : 0)) ? path_open("/", O_PATH) : -1;
-    if (!set_attributes(top, (struct mount_attr){.propagation = MS_PRIVATE}) || (local && !raise_loopback()))
+    if (!set_attributes(top, (struct mount_attr){.propagation = MS_PRIVATE}))
         return FAIL_AT(err, cause,
                        "'%s = %s' needs a mount namespace, which this machine does not allow here (%m); "
                        "allow user namespaces for stile, as NAMESPACES in stile-security(7) shows, or remove the "
                        "protect, hide, 'require = metadata' and 'network = local' lines",
                        key_row(cause->key)->name, cause->text);
+    if (local && !raise_loopback())
+        return FAIL_AT(err, plan->network_entry,
+                       "cannot bring up the sandbox's own loopback: %m; as root that needs the capability NET_ADMIN");
     if (!keep_only_grants_writable(arena, plan, top, &writable))
         return FAIL_AT(err, cause, "cannot make all but the writable grants read-only in the namespace: %m%s",
                        errno == EMFILE ? "; each takes a descriptor, so grant fewer trees or raise 'ulimit -n'" : "");

@@ -126,19 +126,28 @@ static void emit(struct code *code, uint16_t operation, uint32_t value, size_t i
     code->items[code->length++] = (struct sock_filter){operation, (uint8_t)if_true, (uint8_t)if_false, value};
 }
 
-/* libseccomp has no rule for a range of numbers. These run before the test of the architecture, but only refuse. */
+/* libseccomp has no rule for a range of numbers. The kernel runs the filter on every number as it loads it, so exit
+ * early. */
 static void emit_ranges(struct code *code)
 {
+    size_t absent = 4; /* Where the two refusals stand, and then the rest of the filter. */
+    for (int number = 0; number <= SYSCALL_NEWEST; number += range_at(number) ? range_at(number) : 1)
+        absent += range_at(number) ? 2 : 0;
+    size_t denied = absent + 1;
+    size_t rest = absent + 2;
+    emit(code, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch), 0, 0);
+    emit(code, BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 0, absent - code->length - 1);
     emit(code, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr), 0, 0);
-    emit(code, BPF_JMP | BPF_JGT | BPF_K, SYSCALL_NEWEST, 0, 1);
-    emit(code, BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS, 0, 0);
     for (int number = 0; number <= SYSCALL_NEWEST; number += range_at(number) ? range_at(number) : 1) {
         if (range_at(number)) {
-            emit(code, BPF_JMP | BPF_JGE | BPF_K, (unsigned)number, 0, 2);
-            emit(code, BPF_JMP | BPF_JGE | BPF_K, (unsigned)(number + range_at(number)), 1, 0);
-            emit(code, BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (unsigned)error_of(calls[number].class), 0, 0);
+            size_t refusal = calls[number].class == SYSCALL_DENIED ? denied : absent;
+            emit(code, BPF_JMP | BPF_JGE | BPF_K, (unsigned)number, 0, rest - code->length - 1);
+            emit(code, BPF_JMP | BPF_JGE | BPF_K, (unsigned)(number + range_at(number)), 0, refusal - code->length - 1);
         }
     }
+    emit(code, BPF_JMP | BPF_JGT | BPF_K, SYSCALL_NEWEST, 0, rest - code->length - 1);
+    emit(code, BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS, 0, 0);
+    emit(code, BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM, 0, 0);
 }
 
 static void allow_inet(scmp_filter_ctx filter, unsigned type, unsigned protocol)

@@ -1,4 +1,5 @@
-/* The review of the kernel's system calls. A call that is in no list gets ENOSYS, as does every newer number. */
+/* The review of the kernel's system calls. A call that is in no list gets ENOSYS, as does every newer number.
+ * That includes uretprobe and uprobe, which only the kernel's own trampolines make. */
 #pragma once
 
 enum { SYSCALL_NEWEST = 472 };

@@ -47,8 +47,41 @@ bool path_may_execute(const char *path)
     return access(path, X_OK) == 0;
 }
 
-/* Resolves `rest` name by name, as the kernel would, and notes each link. Sets the place's path or its error. */
-static void follow_links(struct arena *arena, const char *rest, struct place *place)
+static void adopt(struct place *place, int handle)
+{
+    struct stat status;
+    place->handle = handle;
+    if (handle < 0 || fstat(handle, &status) != 0) {
+        place->error = errno;
+        return;
+    }
+    place->mode = status.st_mode;
+    place->device = status.st_dev;
+    place->inode = status.st_ino;
+}
+
+static void open_at_path(struct place *place, const char *path, int flags)
+{
+    adopt(place, path_open(path, flags));
+    if (place->error)
+        place_close(place);
+}
+
+/* Most paths hold no link, and then one call proves that they are canonical. False if this one may hold one. */
+static bool open_directly(struct arena *arena, const char *path, int flags, struct place *place)
+{
+    if (strstr(path, "/.."))
+        return false;
+    place->path = path_normalize(arena, "/", path);
+    open_at_path(place, path, flags);
+    if (place->error != ELOOP)
+        return true;
+    place->error = 0;
+    return false;
+}
+
+/* Resolves `rest` name by name, as the kernel would, and notes each link. Then opens the place. */
+static void follow_links(struct arena *arena, const char *rest, int flags, struct place *place)
 {
     struct link **next_link = &place->links;
     char path[PATH_MAX] = "/";
@@ -84,47 +117,22 @@ static void follow_links(struct arena *arena, const char *rest, struct place *pl
         rest = path_join(arena, target, rest + strspn(rest, "/"));
         used = *target == '/' ? 1 : parent;
         path[used] = '\0';
+        if (open_directly(arena, path_join(arena, path, rest), flags, place))
+            return;
     }
     /* The kernel cannot step back out of a name that is not there, so neither may the canonical path. */
     place->climbs = strstr(rest, "/../") || text_equal(path_name(rest), "..");
     place->path = path_normalize(arena, path, place->climbs ? "" : rest + strspn(rest, "/"));
-}
-
-static void adopt(struct place *place, int handle)
-{
-    struct stat status;
-    place->handle = handle;
-    if (handle < 0 || fstat(handle, &status) != 0) {
-        place->error = errno;
-        return;
-    }
-    place->mode = status.st_mode;
-    place->device = status.st_dev;
-    place->inode = status.st_ino;
-}
-
-static void open_at_path(struct place *place, const char *path, int flags)
-{
-    adopt(place, path_open(path, flags));
-    if (place->error)
-        place_close(place);
+    if (!place->error)
+        open_at_path(place, place->path, flags);
 }
 
 struct place *place_find(struct arena *arena, const char *path, int flags)
 {
     struct place *place = NEW(arena, struct place);
     *place = (struct place){.written = path, .handle = -1};
-    /* Most paths hold no link, and then one call proves that they are canonical. */
-    if (!strstr(path, "/..")) {
-        place->path = path_normalize(arena, "/", path);
-        open_at_path(place, path, flags);
-        if (place->error != ELOOP)
-            return place;
-        place->error = 0;
-    }
-    follow_links(arena, path, place);
-    if (!place->error)
-        open_at_path(place, place->path, flags);
+    if (!open_directly(arena, path, flags, place))
+        follow_links(arena, path, flags, place);
     return place;
 }
 
