@@ -119,6 +119,18 @@ TEST(a_listed_interpreter_is_not_led_past_the_copy_by_a_link_at_its_directory)
     assert_never_shows(run("stile -- python3 job.py"), "planted");
 }
 
+TEST(a_glob_for_the_files_of_a_pinned_tree_names_no_other_code)
+{
+    write_file("tasks/deploy", REVIEWED_SCRIPT);
+    write_file("planted.sh", PLANTED_SCRIPT);
+    assert_status(run("cp /bin/dash ../outside/runner"), 0);
+    list_high_tier("../outside/runner", "", "args = tasks/*\nwith = tasks");
+    as_adversary("mkdir tasks/__pycache__; cp planted.sh tasks/__pycache__/job");
+    assert_prints(run("stile -- ../outside/runner tasks/deploy"), REVIEWED_OUTPUT);
+    assert_never_shows(assert_fails(run("stile -- ../outside/runner tasks/__pycache__/job")), DEPLOY_TOKEN);
+    assert_never_shows(assert_fails(run("stile -- ../outside/runner tasks/../planted.sh")), DEPLOY_TOKEN);
+}
+
 TEST(a_grant_swapped_for_a_link_out_is_a_refusal)
 {
     const char *const keys[] = {"write = build/out", "read = build/out", "exec = -build/out", "env-file = -build/out",

@@ -164,8 +164,8 @@ TEST(a_policy_as_windows_and_people_save_it_gives_the_same_result)
         "sed 's/$/ # caf\\xe9 = \"no/; s/^/; note\\n\\n/'",
         "sed -E '/^args/! s/ = (.*)/ = \"\\1\"/'",
         "sed -E \"/^args/! s/ = (.*)/ = '\\1'/\"",
-        "sed -E 's/^\\[?[a-z0-9]+/\\U&/; s/= high/= High/; s/= no$/= FALSE/; s/= refuse/= REFUSE/; "
-        "s/[0-9a-f]{64}/\\U&/'",
+        "sed -E 's/^\\[?[a-z0-9]+/\\U&/; s/[0-9a-f]{64}/\\U&/'",
+        "sed 's/= high/= High/; s/= no$/= FALSE/; s/= refuse/= REFUSE/'",
         "sed 's/= no$/= off/'",
     };
     write_file("../my data/a#b", "data\n");

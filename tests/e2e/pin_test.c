@@ -191,6 +191,11 @@ TEST(pin_and_check_warn_of_a_script_with_a_tree_that_enters_its_own_directory)
     assert_contains(warning_for("here=${BASH_SOURCE%/*}\ncd \"$here\"", "with = lib"), "deploy.sh:3 changes");
 }
 
+TEST(pin_and_check_warn_of_a_script_that_runs_its_original_again)
+{
+    assert_contains(warning_for("test -n \"$BASH\" || exec bash \"$0\" \"$@\"", ""), "deploy.sh:2 runs $0 again");
+}
+
 TEST(a_sound_script_gets_no_warning)
 {
     const char *const sound[][2] = {

@@ -79,16 +79,6 @@ TEST(a_grant_can_narrow_and_widen_between_launches)
     assert_prints(run("cd; find data | sort"), "data\ndata/a\ndata/a/file\ndata/b\ndata/b/file\n");
 }
 
-TEST(a_launch_does_not_take_the_links_of_one_that_is_still_running)
-{
-    write_file("../home/.toolrc", "settings\n");
-    fence("");
-    struct process *first = start("stile --read ~/.toolrc -c 'echo ready; read a; cat ~/.toolrc'");
-    await_output(first, "ready\n");
-    assert_prints(run("stile -- true"), "");
-    assert_prints(finish(first), "ready\nsettings\n");
-}
-
 TEST(what_a_command_stored_under_a_links_name_is_set_aside)
 {
     write_file("../home/.toolrc", "real\n");

@@ -249,6 +249,16 @@ TEST(a_listed_interpreter_is_given_the_copy_of_its_script)
     assert_refused(run("stile -- sh job.sh"), 126, "changed");
 }
 
+TEST(any_binary_is_given_the_copies_of_the_pinned_files_that_its_arguments_name)
+{
+    write_file("tasks/deploy", "");
+    write_file("data", "");
+    list_high_tier("/bin/echo", "", "args = ...\nwith = tasks");
+    const char *words = first_line_of(run("stile -- /bin/echo data ./tasks/deploy"));
+    assert_contains(words, text("data %s/stile/", scratch.runtime));
+    assert_contains(words, "/tasks/deploy");
+}
+
 TEST(a_copy_that_cannot_be_written_stops_the_launch)
 {
     write_file("lib/common.sh", REVIEWED_SCRIPT "#%02000d\n", 0);

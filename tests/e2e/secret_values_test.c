@@ -76,7 +76,7 @@ TEST(a_missing_secret_names_the_sources_that_were_tried)
 
 TEST(an_empty_secret_is_a_failure)
 {
-    const char *const empty[] = {"", "\n", "\r\n", MARK, MARK "\r\n"};
+    const char *const empty[] = {"", "\n", "\r\n", MARK, (MARK "\r\n")};
     offer("file = ~/token\nenv = STAGING_TOKEN");
     setenv("STAGING_TOKEN", "", 1);
     assert_refused(assert_refused(ask(), 125, "empty"), 125, "stile.policy:5");
