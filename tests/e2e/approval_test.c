@@ -61,9 +61,9 @@ TEST(an_argument_cannot_forge_a_line_of_the_list_or_steer_the_terminal)
 {
     set_up();
     struct request request =
-        request_approval(DEPLOY " 'production\r\033[2K\n  arguments  staging\xc2\x9b\xe2\x80\xae'");
+        request_approval(DEPLOY " 'production\r\033[2K\n  arguments  staging\xc2\x9b\xe2\x80\xaegnigats\xe2\x80\xac'");
     struct result list = assert_out_has(run("stile approve"), "production");
-    static const char *const forgeries[] = {"\033", "\r", "\n  arguments  staging", "\xc2\x9b", "\xe2\x80\xae"};
+    static const char *const forgeries[] = {"\033", "\r", "\n  arguments  staging", "\xc2\x9b", "\xe2\x80"};
     for (size_t i = 0; i < LENGTH_OF(forgeries); i++)
         assert_never_shows(list, forgeries[i]);
     deny(request);
@@ -92,9 +92,10 @@ TEST(a_denial_cannot_be_overwritten)
 TEST(no_answer_in_two_minutes_is_a_refusal)
 {
     set_up();
-    /* The first reading sets the deadline, and the fourth is 120 s later. */
-    struct result result = run("probe fast_clock 40 " DEPLOY);
-    assert_out_has(result, "status 126\n");
+    struct result result = assert_out_has(run("probe fast_clock 10 " DEPLOY), "status 126\n");
+    /* A few readings of the clock fall outside the wait, and a sanitizer's allocator adds many. */
+    assert_in_range(strtol(result.out + strlen("started\nskipped "), NULL, 10), 120,
+                    stile_is_instrumented() ? 1000 : 180);
     assert_err_has(result, "nobody approved");
     assert_err_has(result, "within 120 s");
     assert_absent("got");

@@ -186,6 +186,16 @@ TEST(a_password_that_the_program_asks_for_is_not_echoed)
     assert_prints(finish(launch), "Password: 6 letters\r\n");
 }
 
+TEST(a_pager_shows_masked_text_and_hears_its_keys)
+{
+    need_program("less");
+    deployment(.script = "{ echo \"<$DEPLOY_TOKEN>\"; seq 200; } | less", .program = "timeout = 10");
+    struct process *launch = start_on_terminal("TERM=xterm " DEPLOY);
+    await_output(launch, "<***>");
+    send_input(launch, "q");
+    assert_status(finish(launch), 0);
+}
+
 TEST(output_that_cannot_be_written_is_an_error)
 {
     deployment(.script = "echo report");

@@ -164,7 +164,9 @@ ROOT_TEST(the_supervisor_wipes_a_secret_that_it_does_not_need_for_masking)
     assert_false(supervisor_holds_token("dotenv = ~/keys.env", "mask = no"));
     assert_false(supervisor_holds_token(text("command = /bin/cat %s/token", scratch.outside), "mask = no"));
     setenv("CI_TOKEN", TOKEN, 1);
-    assert_false(supervisor_holds_token("env = CI_TOKEN", "mask = no"));
+    /* AddressSanitizer keeps a copy of the environment. */
+    if (!stile_is_instrumented())
+        assert_false(supervisor_holds_token("env = CI_TOKEN", "mask = no"));
 }
 
 TEST(a_command_cannot_read_the_supervisor_that_holds_a_secret)

@@ -117,7 +117,8 @@ TEST(a_command_that_closes_its_streams_is_seen_to_have_closed_them)
 {
     set_up();
     for (size_t way = 0; way < LENGTH_OF(supervised); way++) {
-        const char *line = "exec <&- >&-; until [ -e written ] && [ -e read ]; do sleep 0.01; done; rm written read";
+        const char *line = "exec <&- >&-; until [ -e written -a -e read ] || ((SECONDS > 9)); do sleep 0.01; done; "
+                           "rm written read";
         assert_prints(run("{ yes; : >written; } | %s '%s' | { cat; : >read; }", supervised[way], line), "");
     }
 }
