@@ -264,4 +264,5 @@ ROOT_TEST(holes_hold_for_root_with_the_capabilities_of_a_default_container)
     assert_probe(
         run("../enter setpriv --bounding-set -sys_admin,-net_admin stile --network local -- probe tcp_listen 8080"),
         "ok");
+    assert_refused(run("../enter setpriv --bounding-set -net_admin stile --network local -- true"), 125, "NET_ADMIN");
 }

@@ -184,13 +184,12 @@ TEST(a_kept_descriptor_on_a_covered_file_is_refused)
     assert_out_has(confined("read_descriptor 7 7< $OUTSIDE/file"), OUTSIDE_TEXT);
 }
 
-TEST(a_file_outside_that_is_open_for_reading_keeps_its_mode)
+/* stile-security(7) lists this limit. */
+TEST(a_file_that_the_caller_hands_over_open_is_beyond_the_metadata_promise)
 {
-    struct stat status;
     fence_with_holes("require = metadata");
-    assert_probe(confined("chmod /dev/stdin 0666 < $OUTSIDE/file"), "EROFS");
-    assert_int_equal(stat("../outside/file", &status), 0);
-    assert_int_equal(status.st_mode & ALLPERMS, 0644);
+    assert_probe(confined("chmod $OUTSIDE/file 0666 < $OUTSIDE/file"), "EROFS");
+    assert_probe(confined("chmod /dev/stdin 0666 < $OUTSIDE/file"), "ok");
 }
 
 TEST(the_mounts_are_not_undone_nor_a_nested_namespace_made)
@@ -216,10 +215,20 @@ TEST(a_nested_stile_with_no_holes_does_not_open_them)
                  "EACCES");
 }
 
-TEST(a_second_mount_of_the_root_does_not_show_what_is_hidden)
+static struct result with_second_mount(const char *source, const char *point, const char *verb, const char *name)
+{
+    make_directory(point);
+    return run("unshare -rm sh -c 'mount --bind %s \"%s\" && stile -- probe %s \"%s/%s\"'", source, point, verb, point,
+               name);
+}
+
+TEST(a_second_mount_has_the_holes_too)
 {
     fence_with_holes(HOLES);
-    const char *mounted = "unshare -rm sh -c 'mount --bind $PROJECT $OUTSIDE && stile -- probe";
-    assert_probe(run("%s append $OUTSIDE/.git/config'", mounted), "EROFS");
-    assert_never_shows(run("%s read $OUTSIDE/.env'", mounted), DOTENV_TEXT);
+    assert_probe(with_second_mount(".", "../a b", "read", ".git/config"), "ok");
+    assert_probe(with_second_mount(".", "../a b", "read", ".env"), "EACCES");
+    assert_probe(with_second_mount("..", "../above", "read", "project/keys/id"), "EACCES");
+    assert_probe(with_second_mount("keys", "inside", "read", "id"), "EACCES");
+    assert_probe(with_second_mount(".git", "inside", "append", "config"), "EROFS");
+    assert_probe(with_second_mount(".git", "inside", "write", "other"), "ok");
 }

@@ -114,6 +114,8 @@ TEST(check_warns_of_each_open_hole_until_it_is_closed)
     assert_never_shows(assert_status(run("stile check"), 0), "warning");
     fence("protect = -later");
     assert_out_has(run("stile check"), "can create later");
+    write_file(".git/commondir", "../elsewhere\n");
+    assert_out_has(run("stile check"), ".git/commondir");
 }
 
 static void make_project(void)
@@ -184,6 +186,7 @@ TEST(in_a_worktree_init_protects_the_shared_hooks_and_git_commits)
     assert_probe(run("stile -- ./probe write $PROJECT/.git/hooks/post-commit"), "EROFS");
     assert_probe(run("stile -- ./probe append $PROJECT/.git/config"), "EROFS");
     assert_probe(run("stile -- ./probe write .git"), "EROFS");
+    assert_probe(run("stile -- ./probe write $PROJECT/.git/worktrees/tree/commondir"), "EROFS");
     assert_prints(run("stile -- sh -c 'echo two > tracked && git commit -qam second && git log -1 --format=%%s'"),
                   "second\n");
 }

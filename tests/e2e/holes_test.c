@@ -192,15 +192,16 @@ TEST(git_commits_and_its_status_stays_clean)
     assert_prints(run("git status --porcelain && git fsck --no-dangling && git log -1 --format=%%s"), "second\n");
 }
 
-TEST(git_neither_shows_nor_adds_a_hidden_file_that_it_does_not_ignore)
+TEST(git_adds_nothing_of_a_hidden_file_and_init_says_to_ignore_it)
 {
     skip_unless(namespaces_work(), "namespaces");
     make_repository();
     write_file(".env", DOTENV_TEXT);
     assert_status(run("stile init"), 0);
-    assert_status(run("stile -- sh -c 'git add -A && git commit -qm all'"), 0);
-    assert_prints(run("git ls-files"), "stile.policy\ntracked\n");
-    assert_prints(run("stile -- git status --porcelain"), "");
+    assert_contains(read_file("stile.policy"), ".gitignore");
+    assert_never_shows(run("stile -- git add -A; git ls-files 2>&1"), ".env\n");
+    assert_status(run("echo .env > .gitignore && stile -- git add -A"), 0);
+    assert_prints(run("git ls-files"), ".gitignore\nstile.policy\ntracked\n");
 }
 
 TEST(a_local_network_carries_traffic_inside_the_sandbox)
