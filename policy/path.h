@@ -16,9 +16,10 @@ struct place {
     const char *written; /* Absolute, with links not resolved. */
     const char *path;    /* Canonical, even where its tail does not exist. */
     struct link *links;
-    int error;   /* The errno that stopped the look-up, or 0. */
-    bool climbs; /* A `..` followed the name that stopped it. `path` then ends at that name. */
-    int handle;  /* Or -1. Pure code only carries it. */
+    struct link *exits; /* The directories that a `..` stepped out of, by `path` alone. */
+    int error;          /* The errno that stopped the look-up, or 0. */
+    bool climbs;        /* A `..` followed the name that stopped it. `path` then ends at that name. */
+    int handle;         /* Or -1. Pure code only carries it. */
     mode_t mode;
     dev_t device;
     ino_t inode;

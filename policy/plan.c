@@ -167,3 +167,16 @@ struct verdict plan_judge(const struct plan *plan, const char *path, enum access
             return (struct verdict){true, plan->rules[i].entry};
     return (struct verdict){false, NULL};
 }
+
+struct verdict plan_judge_place(const struct plan *plan, const struct place *place, enum access access)
+{
+    const struct link *const steps[] = {place->links, place->exits};
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        FOR_EACH (step, steps[i]) {
+            struct verdict verdict = plan_judge(plan, step->path, ACCESS_READ);
+            if (!verdict.allowed && verdict.entry)
+                return verdict;
+        }
+    }
+    return plan_judge(plan, place->path, access);
+}

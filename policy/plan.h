@@ -82,6 +82,8 @@ void plan_reveal_ports(struct plan *plan);
 
 /* `path` is canonical, and `access` is one of `enum access`. */
 struct verdict plan_judge(const struct plan *plan, const char *path, enum access access);
+/* As plan_judge, and the way to the place must not lead through a hidden directory. */
+struct verdict plan_judge_place(const struct plan *plan, const struct place *place, enum access access);
 struct verdict plan_judge_port(const struct plan *plan, enum network_right right, uint64_t port);
 /* The Landlock rights for a mask of `enum access` on a directory or on a file. */
 uint64_t plan_rights(const struct plan *plan, unsigned access, bool directory);

@@ -44,9 +44,9 @@ static size_t decode(const unsigned char *at, unsigned *code)
     return length;
 }
 
-static bool moves_the_cursor(unsigned code)
+static bool misleads_the_eye(unsigned code)
 {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x200e && code <= 0x200f)
+    return code < 0x20 || (code >= 0x7f && code <= 0xa0) || (code >= 0x200e && code <= 0x200f)
            || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
@@ -56,7 +56,7 @@ void text_add_escaped(struct text *text, const char *string, bool json)
         unsigned code = 0;
         size_t length = decode((const unsigned char *)at, &code);
         char escape[16];
-        if (!length || moves_the_cursor(code)) {
+        if (!length || misleads_the_eye(code)) {
             (void)snprintf(escape, sizeof escape, json || length > 1 ? "\\u%04x" : "\\x%02x", code);
             text_add(text, code == '\n' ? "\\n" : code == '\t' ? "\\t" : escape);
         } else {

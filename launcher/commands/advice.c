@@ -2,6 +2,7 @@
 
 #include "launcher/commands/commands.h"
 #include "launcher/handles/file.h"
+#include "launcher/program/pin.h"
 
 #include <sys/resource.h>
 
@@ -41,14 +42,6 @@ static bool names_own_directory(const char *text)
     return strstr(text, "$0") || strstr(text, "${0") || strstr(text, "BASH_SOURCE");
 }
 
-static bool is_covered(const struct section *program, const char *path)
-{
-    FOR_EACH (with, program->first[KEY_WITH])
-        if (path_covers(with->place->written, path))
-            return true;
-    return false;
-}
-
 /* Whether a sourced file is the system's, or is reached from the script's own directory and covered by `with`. */
 static bool is_sealed(const struct context *context, const struct section *program, const char *operand)
 {
@@ -63,7 +56,7 @@ static bool is_sealed(const struct context *context, const struct section *progr
         return false;
     const char *path = path_normalize(arena, path_parent(arena, program->first[KEY_PATH]->place->written),
                                       arena_copy(arena, tail + 1, strcspn(tail + 1, "\"' \t;")));
-    return is_covered(program, path);
+    return pin_covers(program, path);
 }
 
 static bool sources_unsealed(const struct context *context, const struct section *program, const char *line,
@@ -124,7 +117,7 @@ const char *advice_for_script(const struct context *context, const struct sectio
                 const struct place *file =
                     place_describe(arena, path_normalize(arena, start ? start->place->path : context->site.root,
                                                          args->words->items[i]));
-                if (S_ISREG(file->mode) && site_writer(&context->site, file) && !is_covered(program, file->written))
+                if (S_ISREG(file->mode) && site_writer(&context->site, file) && !pin_covers(program, file->written))
                     return arena_format(arena,
                                         "program %s runs %s, which a sandbox can write and the pin does not "
                                         "seal; list it in a 'with' line",

@@ -44,7 +44,7 @@ static bool answer_path(struct launch *launch, enum access access, const char *p
     if (access == ACCESS_SOCKET && launch->abi < ABI_UNIX)
         remedy = "on this kernel only 'socket = any' allows it";
     return answer(launch, arena_format(arena, "%s %s", access_name(access), place->path),
-                  plan_judge(&launch->plan, place->path, access), remedy);
+                  plan_judge_place(&launch->plan, place, access), remedy);
 }
 
 static bool answer_port(const struct launch *launch, const struct entry *port)

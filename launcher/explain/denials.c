@@ -81,7 +81,7 @@ void denials_add_path(struct denials *denials, struct arena *scratch, const stru
     const struct plan *plan = &denials->launch->plan;
     const char *path = in_parent ? path_parent(scratch, place->path) : place->path;
     const char *what = arena_format(scratch, "%s %s", verb, place->path);
-    struct verdict verdict = plan_judge(plan, place->path, access);
+    struct verdict verdict = plan_judge_place(plan, place, access);
     if (!verdict.allowed && verdict.entry) {
         denials_remark(denials, NULL,
                        arena_format(scratch, "%s: denied on purpose, by '%s = %s' (%s)", what,

@@ -91,6 +91,11 @@ static void follow_links(struct arena *arena, const char *rest, int flags, struc
         const char *name = rest;
         rest += length;
         if (length <= 2 && strncmp(name, "..", length) == 0) {
+            if (length == 2) {
+                struct link *left = NEW(arena, struct link);
+                *left = (struct link){.next = place->exits, .path = arena_copy(arena, path, used)};
+                place->exits = left;
+            }
             used = length == 2 && used > 1 ? path_parent_length(path, used) : used;
             path[used] = '\0';
             continue;

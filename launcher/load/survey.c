@@ -64,6 +64,10 @@ static bool survey_entry(struct context *context, struct section *section, struc
         add_matches(context, section, entry, path);
     else
         entry->place = look_up(context, path);
+    /* A variable such as GOROOT that names the home by mistake must not open it. */
+    if (entry->built_in && entry->place && *entry->text == '$' && context->site.home
+        && path_covers(entry->place->path, context->site.home))
+        entry->place = NULL;
 
     /* What is merely absent is judged later. Any other failure leaves the canonical path in doubt. */
     errno = entry->place ? entry->place->error : 0;
@@ -124,9 +128,12 @@ const char *survey_line_for(struct context *context, const char *path, enum acce
                 continue;
         }
         for (const struct entry *entry = section ? section->entries : NULL; entry; entry = entry->after)
-            if (entry->origin.file == profile->file && site_access(&context->site, entry) & access
-                && path_covers(entry->place->path, path))
-                return value_line(arena, "use", profile->name);
+            if (site_access(&context->site, entry) & access && path_covers(entry->place->path, path)) {
+                if (entry->origin.file == profile->file)
+                    return value_line(arena, "use", profile->name);
+                if (text_equal(entry->origin.file, "<managers>"))
+                    return suggest_line(arena, &context->site, entry->place->path, access);
+            }
     }
     return suggest_line(arena, &context->site, path, access);
 }

@@ -4,6 +4,7 @@
 #include "launcher/program/vet.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/mman.h>
 
 enum { MEMFD_EXECUTABLE = 0x10 }; /* MFD_EXEC, from Linux 6.3. */
@@ -105,22 +106,31 @@ static bool seal_shell_script(struct sealing *sealing, struct error *err)
 
 static bool has_copy(const struct sealing *sealing, const char *path)
 {
-    int error = place_describe(sealing->arena, copy_of(sealing, path))->error;
+    int error = pin_covers(sealing->pinning.program, path)
+                    ? place_describe(sealing->arena, copy_of(sealing, path))->error
+                    : ENOENT;
     return error != ENOENT && error != ENOTDIR && error != ENAMETOOLONG;
 }
 
 /*
- * A binary such as python or make is told its code by an argument, which must name the copy. Only the names as
- * written and the private tree have a say in that: the originals and the links among them are the adversary's.
+ * A binary such as python or make is told its code by an argument. One that leads into what the pin covers must name
+ * the copy, or nothing. Only the names as written and the private tree have a say: the originals are the adversary's.
  */
-static void point_arguments_at_copies(struct sealing *sealing)
+static bool point_at_copy(struct sealing *sealing, char **word, struct error *err)
 {
-    for (char **word = sealing->vetted->words + 1; *word; word++) {
-        const char *path = path_normalize(sealing->arena, sealing->vetted->directory->written, *word);
-        FOR_EACH (with, sealing->pinning.program->first[KEY_WITH])
-            if (**word != '-' && path_covers(with->place->written, path) && has_copy(sealing, path))
-                *word = (char *)copy_of(sealing, path);
-    }
+    const char *start = sealing->vetted->directory->written;
+    const char *path = path_normalize(sealing->arena, start, *word);
+    if (**word == '-' || !**word || strlen(*word) >= PATH_MAX)
+        return true;
+    bool enters = has_copy(sealing, path);
+    for (const char *slash = *word; !enters && (slash = strchr(slash + 1, '/'));)
+        enters = has_copy(
+            sealing, path_normalize(sealing->arena, start, arena_copy(sealing->arena, *word, (size_t)(slash - *word))));
+    if (enters && !pin_covers(sealing->pinning.program, path))
+        return REFUSE_AT(err, sealing->pinning.program, "the argument %s leads into what the pin covers, and out again",
+                         *word);
+    *word = enters ? (char *)copy_of(sealing, path) : *word;
+    return true;
 }
 
 static bool seal_in_tree(struct sealing *sealing, bool script, bool copied, struct error *err)
@@ -133,7 +143,9 @@ static bool seal_in_tree(struct sealing *sealing, bool script, bool copied, stru
         vetted->words[0] = (char *)copy_of(sealing, sealing->path);
         return true;
     }
-    point_arguments_at_copies(sealing);
+    for (char **word = vetted->words + 1; *word; word++)
+        if (!point_at_copy(sealing, word, err))
+            return false;
     if (copied && !sealing->quarters->dry)
         vetted->file = place_find(sealing->arena, copy_of(sealing, sealing->path), O_PATH);
     errno = vetted->file->error;

@@ -17,7 +17,7 @@ static bool open_terminal(struct arena *arena, struct relay *relay)
     relay->from = place_find(arena, "/dev/ptmx", O_RDWR)->handle;
     if (relay->from >= 0 && unlockpt(relay->from) == 0 && tcgetattr(relay->to, &modes) == 0) {
         modes.c_oflag &= ~(tcflag_t)OPOST; /* The real terminal does that, after the mask. */
-        relay->command_end = ioctl(relay->from, TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC);
+        relay->command_end = ioctl(relay->from, TIOCGPTPEER, O_WRONLY | O_NOCTTY | O_CLOEXEC);
         if (relay->command_end >= 0 && tcsetattr(relay->command_end, TCSANOW, &modes) == 0)
             return true;
     }
