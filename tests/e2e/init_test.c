@@ -77,7 +77,7 @@ TEST(a_file_name_cannot_add_a_line_to_the_policy)
 TEST(the_commented_example_is_a_valid_policy_once_uncommented)
 {
     write_script("deploy.sh", "#!/bin/sh\necho \"$1 ${#DEPLOY_TOKEN}\"\n");
-    assert_status(run("stile init && sed -i -E -e '/^# connect/d' -e 's/^# (\\[|[a-z]+ = )/\\1/' stile.policy"), 0);
+    assert_status(run("stile init && sed -i -E -e '/^# connect/d' -e '/^# .secret/,$s/^#//' stile.policy"), 0);
     assert_status(run("stile pin && stile trust"), 0);
     assert_prints(run("DEPLOY_TOKEN=12345678 stile -- ./deploy.sh staging"), "staging 8\n");
 }

@@ -192,7 +192,7 @@ static void compare_under_random_policies(bool with_holes)
         seed_with(seed);
         write_file("stile.policy", "%s", random_policy(with_holes));
         /* Some policies are refused, such as one with a link out of a writable grant. */
-        if (run("stile trust && stile check").status != 0) {
+        if (run("stile trust && stile check -- probe pid").status != 0) {
             assert_status(confined("pid"), 125);
             continue;
         }
