@@ -186,14 +186,26 @@ TEST(a_password_that_the_program_asks_for_is_not_echoed)
     assert_prints(finish(launch), "Password: 6 letters\r\n");
 }
 
-TEST(a_pager_shows_masked_text_and_hears_its_keys)
+/* less takes its keys from the terminal behind stderr, and the one that masks carries output only. */
+static struct result page_and_quit(const char *pager)
 {
     need_program("less");
-    deployment(.script = "{ echo \"<$DEPLOY_TOKEN>\"; seq 200; } | less", .program = "timeout = 10");
+    deployment(.script = text("{ echo \"<$DEPLOY_TOKEN>\"; seq 200; } | %s; echo \"pager ended with $?\"", pager),
+               .program = "timeout = 10");
     struct process *launch = start_on_terminal("TERM=xterm " DEPLOY);
     await_output(launch, "<***>");
     send_input(launch, "q");
-    assert_status(finish(launch), 0);
+    return assert_status(finish(launch), 0);
+}
+
+TEST(a_pager_does_not_hang_a_masked_launch)
+{
+    assert_out_has(page_and_quit("less"), "pager ended");
+}
+
+TEST(a_pager_with_the_real_terminal_as_stderr_shows_masked_text_and_hears_its_keys)
+{
+    assert_out_has(page_and_quit("less 2>/dev/tty"), "pager ended with 0");
 }
 
 TEST(output_that_cannot_be_written_is_an_error)

@@ -56,6 +56,16 @@ TEST(a_command_that_ends_in_time_keeps_its_status_and_leaves_nothing_behind)
     assert_all_ended(4);
 }
 
+/* A shell that execs stile hands it the children that it had, such as the filter of `> >(tee log)`. */
+TEST(a_child_that_stile_had_before_the_launch_is_neither_ended_nor_waited_for)
+{
+    fence("timeout = 1");
+    assert_prints(run("sleep 600 & echo $! >pid; exec stile -- true"), "");
+    assert_true(is_running(pid_in("pid")));
+    assert_refused(run("sleep 600 & echo $! >pid; exec stile -- sleep 600"), 124, "timed out");
+    assert_true(is_running(pid_in("pid")));
+}
+
 TEST(the_timeout_of_a_program_overrides_that_of_the_top_level)
 {
     deployment(.script = "sleep 600", .top = "timeout = 10m", .program = "timeout = 1");
