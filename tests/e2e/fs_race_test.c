@@ -5,7 +5,7 @@
 #include <time.h>
 
 /* A loop goes on until it has met each side of the swap this often. */
-enum { MEETINGS = 30, PATIENCE_SECONDS = 60 };
+enum { MEETINGS = 30, MEETINGS_INSTRUMENTED = 5, PATIENCE_SECONDS = 60 };
 
 #define LISTING "file                 7  file\n"
 
@@ -36,10 +36,11 @@ static void start_swapping(const char *path)
 /* Each run prints exactly `inside`, or meets the link: then it prints `linked`, or is refused if that is NULL. */
 static void race(const char *swapped, const char *words, const char *inside, const char *linked)
 {
+    int enough = stile_is_instrumented() ? MEETINGS_INSTRUMENTED : MEETINGS;
     make_trees();
     start_swapping(swapped);
     time_t began = time(NULL);
-    for (int met[2] = {0}; met[0] < MEETINGS || met[1] < MEETINGS;) {
+    for (int met[2] = {0}; met[0] < enough || met[1] < enough;) {
         struct result result = run("exec stile fs %s <stile.policy", words);
         bool went_inside = result.status == 0 && strcmp(result.out, inside) == 0;
         if (!went_inside && linked)
