@@ -120,6 +120,13 @@ static bool review_entry(const struct site *site, const struct entry *entry, str
 {
     if (entry->place && (entry->key == KEY_PROTECT || entry->key == KEY_HIDE))
         return review_hole(site, entry, err);
+    if (entry->place && entry->key == KEY_ENV_FILE && entry->place->links && site_writer(site, entry->place))
+        FOR_EACH (hide, site->policy->top.first[KEY_HIDE])
+            if (hide->place && path_covers(hide->place->path, entry->place->path))
+                return FAIL_AT(err, entry,
+                               "%s is a symlink that a sandbox could have planted, and it leads to the hidden %s; "
+                               "remove the link, or name its target",
+                               entry->text, hide->text);
     if (entry->place && (entry->key == KEY_ENV_FILE || entry->key == KEY_AUDIT))
         return site_check_links(site, entry, STATUS_FAILED, err);
     return !site_access(site, entry)
@@ -134,16 +141,25 @@ static bool review_section(const struct site *site, const struct section *sectio
     return true;
 }
 
-/* Whether an `args` line fixes every word up to and including the first that is no option. */
+/* Whether an `args` line fixes every word up to and including the one that says what to run. */
 static bool fixes_first_operand(const struct words *words)
 {
+    bool operand = false;
     for (size_t i = 0; i < words->count; i++) {
+        const char *word = words->items[i];
+        const char *before = i ? words->items[i - 1] : "";
         if (!glob_is_literal(words->globs[i]) || text_equal(words->globs[i], "..."))
             return false;
-        if (*words->items[i] != '-' || glob_list_match("--version --help", words->items[i]))
+        if (*word == '-' && !glob_list_match("--version --help", word))
+            continue;
+        /* A word after an option may be that option's value, and env goes on to a further program. */
+        if (glob_list_match("-c -[a-z]c -m", before)
+            || ((*before != '-' || glob_list_match("*/* *.*", word)) && !strpbrk(word, "= (")
+                && !script_is_interpreter(path_name(word))))
             return true;
+        operand = !script_is_interpreter(path_name(word));
     }
-    return false;
+    return operand;
 }
 
 static bool review_program(const struct site *site, const struct section *program, struct error *err)

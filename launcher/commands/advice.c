@@ -2,7 +2,6 @@
 
 #include "launcher/commands/commands.h"
 #include "launcher/handles/file.h"
-#include "launcher/program/pin.h"
 
 #include <sys/resource.h>
 
@@ -42,6 +41,14 @@ static bool names_own_directory(const char *text)
     return strstr(text, "$0") || strstr(text, "${0") || strstr(text, "BASH_SOURCE");
 }
 
+static bool is_covered(const struct section *program, const char *path)
+{
+    FOR_EACH (with, program->first[KEY_WITH])
+        if (path_covers(with->place->written, path))
+            return true;
+    return false;
+}
+
 /* Whether a sourced file is the system's, or is reached from the script's own directory and covered by `with`. */
 static bool is_sealed(const struct context *context, const struct section *program, const char *operand)
 {
@@ -56,7 +63,7 @@ static bool is_sealed(const struct context *context, const struct section *progr
         return false;
     const char *path = path_normalize(arena, path_parent(arena, program->first[KEY_PATH]->place->written),
                                       arena_copy(arena, tail + 1, strcspn(tail + 1, "\"' \t;")));
-    return pin_covers(program, path);
+    return is_covered(program, path);
 }
 
 static bool sources_unsealed(const struct context *context, const struct section *program, const char *line,
@@ -113,11 +120,16 @@ const char *advice_for_script(const struct context *context, const struct sectio
     struct script script;
     if (script_is_interpreter(path_name(path->place->written))) {
         FOR_EACH (args, program->first[KEY_ARGS]) {
+            if (text_starts(path_name(path->place->written), "python") && glob_list_match("-[cm]*", args->text))
+                return arena_format(arena,
+                                    "program %s imports from its working directory first, where a sandbox may plant a "
+                                    "module; put -I before -c or -m",
+                                    program->name);
             for (size_t i = 0; i < args->words->count; i++) {
                 const struct place *file =
                     place_describe(arena, path_normalize(arena, start ? start->place->path : context->site.root,
                                                          args->words->items[i]));
-                if (S_ISREG(file->mode) && site_writer(&context->site, file) && !pin_covers(program, file->written))
+                if (S_ISREG(file->mode) && site_writer(&context->site, file) && !is_covered(program, file->written))
                     return arena_format(arena,
                                         "program %s runs %s, which a sandbox can write and the pin does not "
                                         "seal; list it in a 'with' line",

@@ -79,8 +79,6 @@ bool run_pin(struct context *context, int *status, struct error *err)
     if (!context->policy.programs)
         return FAIL(err, "%s lists no program; add a [program NAME] section with its 'path' first",
                     context->source.name);
-    if (context->trust.level == TRUST_REDIRECTED)
-        return trust_require(&context->source, &context->trust, err);
     if (!context_survey(context, err))
         return false;
     for (char **operand = context->options.operands; *operand; operand++)

@@ -207,3 +207,14 @@ const char *place_foreign_part(struct arena *arena, const struct place *place, u
         part = foreign_part(arena, link->path, uid);
     return part;
 }
+
+bool path_is_barred_by_others(struct arena *arena, const char *path, uid_t uid)
+{
+    struct stat status;
+    while (stat(path, &status) != 0) {
+        if (errno != EACCES)
+            return false;
+        path = path_parent(arena, path);
+    }
+    return status.st_uid != uid && !path_may_execute(path);
+}

@@ -29,6 +29,8 @@ int place_open(const struct place *place, int flags);
 
 /* The first name on the way to `place`, links too, that someone other than root and `uid` can change; or NULL. */
 const char *place_foreign_part(struct arena *arena, const struct place *place, uid_t uid);
+/* Whether the EACCES of a look-up comes from another user's directory. One of the user's own, a sandbox can chmod. */
+bool path_is_barred_by_others(struct arena *arena, const char *path, uid_t uid);
 /* Whether file modes let this process execute `path`. Follows links: for a search of PATH, not for a verdict. */
 bool path_may_execute(const char *path);
 const char *path_read_link(struct arena *arena, const char *path);

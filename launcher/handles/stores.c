@@ -51,6 +51,13 @@ bool state_open(const struct host *host, struct state_directory *state, struct e
     if (!open_own(host->arena, state->place->path, host->uid, &state->directory, err))
         return false;
     state->error = state->directory.handle >= 0 && directory_is_writable(&state->directory) ? 0 : errno;
+    /* Trust records that are merely out of sight must not pass for none. */
+    if (state->directory.handle < 0 && place_describe(host->arena, state->place->path)->error == EACCES
+        && !path_is_barred_by_others(host->arena, state->place->path, host->uid))
+        return FAIL(err,
+                    "cannot reach %s: a directory of yours on the way there cannot be searched; run 'chmod u+x' on it",
+                    state->place->path);
+    errno = state->error;
     return !state->error || is_unavailable(state->error) || FAIL(err, "cannot examine %s: %m", state->place->path);
 }
 

@@ -12,7 +12,10 @@ bool context_read(struct context *context, const char *file, struct error *err)
            && source_find(host, &context->state, file ? file : context->options.given[OPTION_POLICY], &context->source,
                           err)
            && source_read(host, &context->source, err)
-           && trust_judge(host, &context->state, &context->source, &context->trust, err);
+           && trust_judge(host, &context->state, &context->source, &context->trust, err)
+           /* A bent link may lead to any file of the user's, of which no parse error or difference may show a byte. */
+           && (context->trust.level != TRUST_REDIRECTED || context->options.subcommand == SUBCOMMAND_TRUST
+               || trust_require(&context->source, &context->trust, err));
 }
 
 static bool read_user_profile(void *opaque, const struct entry *use, const char **file, struct bytes *bytes,

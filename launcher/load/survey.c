@@ -70,8 +70,12 @@ static bool survey_entry(struct context *context, struct section *section, struc
         entry->place = NULL;
 
     /* What is merely absent is judged later. Any other failure leaves the canonical path in doubt. */
-    errno = entry->place ? entry->place->error : 0;
-    return !errno || errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ELOOP
+    int error = entry->place ? entry->place->error : 0;
+    bool barred =
+        error == EACCES
+        && (entry->key != KEY_WRITE || path_is_barred_by_others(arena, entry->place->path, context->host.uid));
+    errno = error;
+    return !error || error == ENOENT || error == ENOTDIR || barred || error == ELOOP
            || FAIL_AT(err, entry, "cannot open %s: %m", path);
 }
 

@@ -15,14 +15,6 @@ struct walk {
     size_t names;
 };
 
-bool pin_covers(const struct section *program, const char *path)
-{
-    FOR_EACH (with, program->first[KEY_WITH])
-        if (path_covers(with->place->written, path))
-            return true;
-    return false;
-}
-
 const char *pin_copy_path(const struct pinning *pinning, const char *path)
 {
     return path_join(pinning->context->host.arena, PIN_TREE, path_beneath(pinning->base, path));

@@ -22,8 +22,6 @@ MUST_USE bool pin_compute(const struct pinning *pinning, const struct place *fil
 /* The pin that `program` would have now. */
 MUST_USE bool pin_current(const struct context *context, const struct section *program, const char **digest,
                           struct error *err);
-/* Whether a `with` line names `path`, or a tree that holds it. */
-bool pin_covers(const struct section *program, const char *path);
 /* Where the copy of `path` lies, beneath the launch's directory. */
 const char *pin_copy_path(const struct pinning *pinning, const char *path);
 /* Why the program's file cannot be relied on without a pin; NULL if it is the system's. */

@@ -104,32 +104,48 @@ static bool seal_shell_script(struct sealing *sealing, struct error *err)
     return true;
 }
 
-static bool has_copy(const struct sealing *sealing, const char *path)
+/* Where the copy of what `word` names would lie, if a `with` line covers it under any of its spellings; else NULL. */
+static const char *copy_named_by(const struct sealing *sealing, const char *word)
 {
-    int error = pin_covers(sealing->pinning.program, path)
-                    ? place_describe(sealing->arena, copy_of(sealing, path))->error
-                    : ENOENT;
+    struct arena *arena = sealing->arena;
+    const struct place *start = sealing->vetted->directory;
+    const char *const spellings[] = {path_normalize(arena, start->written, word),
+                                     path_normalize(arena, start->path, word),
+                                     place_describe(arena, path_join(arena, start->path, word))->path};
+    for (size_t i = 0; i < COUNT(spellings); i++) {
+        FOR_EACH (with, sealing->pinning.program->first[KEY_WITH]) {
+            const char *tree =
+                path_covers(with->place->written, spellings[i]) ? with->place->written : with->place->path;
+            if (path_covers(tree, spellings[i]))
+                return copy_of(sealing, path_join(arena, with->place->written, path_beneath(tree, spellings[i])));
+        }
+    }
+    return NULL;
+}
+
+static bool has_copy(const struct sealing *sealing, const char *word, size_t length)
+{
+    const char *copy = copy_named_by(sealing, arena_copy(sealing->arena, word, length));
+    int error = copy ? place_describe(sealing->arena, copy)->error : ENOENT;
     return error != ENOENT && error != ENOTDIR && error != ENAMETOOLONG;
 }
 
 /*
  * A binary such as python or make is told its code by an argument. One that leads into what the pin covers must name
- * the copy, or nothing. Only the names as written and the private tree have a say: the originals are the adversary's.
+ * the copy, or nothing. Whether the original exists has no say in that: it is the adversary's.
  */
 static bool point_at_copy(struct sealing *sealing, char **word, struct error *err)
 {
-    const char *start = sealing->vetted->directory->written;
-    const char *path = path_normalize(sealing->arena, start, *word);
     if (**word == '-' || !**word || strlen(*word) >= PATH_MAX)
         return true;
-    bool enters = has_copy(sealing, path);
+    bool enters = has_copy(sealing, *word, strlen(*word));
     for (const char *slash = *word; !enters && (slash = strchr(slash + 1, '/'));)
-        enters = has_copy(
-            sealing, path_normalize(sealing->arena, start, arena_copy(sealing->arena, *word, (size_t)(slash - *word))));
-    if (enters && !pin_covers(sealing->pinning.program, path))
+        enters = has_copy(sealing, *word, (size_t)(slash - *word));
+    const char *copy = enters ? copy_named_by(sealing, *word) : *word;
+    if (!copy)
         return REFUSE_AT(err, sealing->pinning.program, "the argument %s leads into what the pin covers, and out again",
                          *word);
-    *word = enters ? (char *)copy_of(sealing, path) : *word;
+    *word = (char *)copy;
     return true;
 }
 

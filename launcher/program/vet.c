@@ -109,7 +109,7 @@ bool vet_command(const struct command *command, struct quarters *quarters, struc
                 : !require_grant(context, plan, command->file, "", err))
         return false;
 
-    bool pinned_binary = program && program->first[KEY_SHA256] && !script.interpreter;
+    bool listed_binary = program && !script.interpreter;
     for (int depth = 0; script.interpreter; depth++) {
         if (depth == INTERPRETERS_MAX)
             return REFUSE(err, "cannot run %s: its interpreters nest more than %d deep", command->found,
@@ -117,8 +117,10 @@ bool vet_command(const struct command *command, struct quarters *quarters, struc
         if (!enter_interpreter(context, plan, directory, &script, vetted, err))
             return false;
     }
-    /* Rust's coreutils picks its applet from AT_EXECFN, which fexecve sets to /dev/fd/N. */
-    vetted->by_path = !pinned_binary && strstr(path_join(arena, vetted->file->path, "."), "/coreutils/")
-                      && !site_writer(plan->site, vetted->file);
+    /* Rust's coreutils picks its applet from AT_EXECFN, which fexecve sets to /dev/fd/N.  */
+    const struct place *named = listed_binary ? program->first[KEY_PATH]->place : vetted->file;
+    if (!(listed_binary && program->first[KEY_SHA256]) && strstr(path_join(arena, named->path, "."), "/coreutils/")
+        && !site_writer(plan->site, named))
+        vetted->path = named->written;
     return true;
 }

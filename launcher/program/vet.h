@@ -11,7 +11,7 @@ struct vetted_program {
     const struct place *directory; /* Where it starts. */
     const char *digest;            /* Of a pinned, high-tier or confirmed program. */
     const char *form;              /* How it runs, in words, for `check`. */
-    bool by_path;
+    const char *path;              /* To exec in place of the descriptor; almost always NULL. */
 };
 
 /* `vetted->directory` is set beforehand. Adds to the plan what the program needs in order to start. */

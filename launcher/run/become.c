@@ -46,8 +46,8 @@ void launch_become(struct launch *launch, struct error *err)
         return;
     if (!limits_apply(&launch->plan, err))
         return;
-    if (vetted->by_path)
-        execve(vetted->file->written, vetted->words, environment);
+    if (vetted->path)
+        execve(vetted->path, vetted->words, environment);
     else
         fexecve(file, vetted->words, environment);
     error_set(err, errno == ENOENT ? STATUS_NOT_FOUND : STATUS_REFUSED, NULL, "cannot run %s: %m%s",

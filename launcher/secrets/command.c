@@ -48,12 +48,12 @@ bool secret_command_check(const struct context *context, const struct entry *sou
         return FAIL_AT(err, source, "cannot read the #! line of %s", file->written);
     if (script.interpreter && !require_unwritable(context, source, script.interpreter, err))
         return false;
-    /* An interpreter's first operand is its script. */
-    char **word = expand_words(context, source) + 1;
-    while (*word && **word == '-')
-        word++;
-    return !*word || !script_is_interpreter(path_name(file->written)) || strchr(*word, ' ')
-           || require_unwritable(context, source, *word, err);
+    /* Any of an interpreter's words may be its script. */
+    for (char **word = expand_words(context, source) + 1; *word && script_is_interpreter(path_name(file->written));
+         word++)
+        if (!require_unwritable(context, source, *word, err))
+            return false;
+    return true;
 }
 
 /* The launcher's PATH, less what is relative or writable by a sandbox, such as an active virtualenv in the root. */

@@ -92,8 +92,10 @@ bool audit_record(const struct context *context, const struct audit_event *event
     if (choice == AUDIT_NO)
         return true;
     struct bytes line = format_line(context, event);
-    /* A full disk is a fault to report, not a machine that keeps no state. */
-    if (choice == AUDIT_STDERR || (choice && state->error && state->error != ENOSPC && state->error != EDQUOT))
+    /* A full disk is a fault to report, and so is a mode, which a sandbox can change. Neither is a lack of state. */
+    bool present = state->directory.handle >= 0;
+    bool stateless = present ? state->error == EROFS : state->error != ENOSPC && state->error != EDQUOT;
+    if (choice == AUDIT_STDERR || (choice && stateless))
         return file_write(STDERR_FILENO, line) || FAIL(err, "cannot write the audit record to standard error: %m");
 
     const char *path = choice ? path_join(context->host.arena, state->place->path, "audit.jsonl") : entry->place->path;
@@ -101,7 +103,7 @@ bool audit_record(const struct context *context, const struct audit_event *event
     if (!choice && entry->place->links && site_writer(&context->site, entry->place))
         return FAIL_AT(err, entry, "the audit log %s is a symlink that a sandbox could have planted",
                        entry->place->written);
-    errno = choice ? state->error : 0;
+    errno = choice && !present ? state->error : 0;
     CLOSING int log = errno ? -1
                             : handle_open(choice ? state->directory.handle : AT_FDCWD, choice ? path_name(path) : path,
                                           O_RDWR | O_APPEND | O_CREAT, S_IRUSR | S_IWUSR);
