@@ -144,7 +144,7 @@ static bool review_section(const struct site *site, const struct section *sectio
 /* Whether an `args` line fixes every word up to and including the one that says what to run. */
 static bool fixes_first_operand(const struct words *words)
 {
-    bool operand = false;
+    bool code = false; /* After which further options would still count, so the rest must be fixed too. */
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i];
         const char *before = i ? words->items[i - 1] : "";
@@ -152,14 +152,14 @@ static bool fixes_first_operand(const struct words *words)
             return false;
         if (*word == '-' && !glob_list_match("--version --help", word))
             continue;
-        /* A word after an option may be that option's value, and env goes on to a further program. */
-        if (glob_list_match("-c -[a-z]c -m", before)
-            || ((*before != '-' || glob_list_match("*/* *.*", word)) && !strpbrk(word, "= (")
-                && !script_is_interpreter(path_name(word))))
+        /* A word after an option may be that option's value, and env goes on past assignments to a further program. */
+        bool script =
+            *before == '-' ? strpbrk(word, "/.") && !strpbrk(word, " (;=") : word[text_name_length(word)] != '=';
+        if (glob_list_match("-c -[a-z]c -m", before) || (script && !script_is_interpreter(path_name(word))))
             return true;
-        operand = !script_is_interpreter(path_name(word));
+        code |= glob_list_match("-e -[a-z]e -E -p -r --eval", before);
     }
-    return operand;
+    return code;
 }
 
 static bool review_program(const struct site *site, const struct section *program, struct error *err)
