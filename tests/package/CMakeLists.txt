@@ -1,6 +1,6 @@
 # make.sh makes each thing once, as a fixture, and the tests examine it.
 
-set(STILE_SYSROOT "${PROJECT_BINARY_DIR}/../sysroot" CACHE PATH "Where tests/package/sysroot.sh put the arm64 libraries")
+set(STILE_SYSROOT "${PROJECT_BINARY_DIR}/../sysroot" CACHE PATH "Where sysroot.sh put the arm64 libraries")
 set(output "${CMAKE_CURRENT_BINARY_DIR}/made")
 
 foreach(what packages clone aarch64)
@@ -41,7 +41,7 @@ endforeach()
 
 # stile_launcher has the generated filters, but a main function too.
 add_executable(package_filter filter_test.c "${PROJECT_BINARY_DIR}/filters.c"
-                              "${PROJECT_SOURCE_DIR}/launcher/generate/syscalls.c" ../support/test.c ../support/unit_main.c)
+    "${PROJECT_SOURCE_DIR}/launcher/generate/syscalls.c" ../support/test.c ../support/unit_main.c)
 set_source_files_properties("${PROJECT_BINARY_DIR}/filters.c" PROPERTIES GENERATED ON)
 add_dependencies(package_filter stile_launcher)
 target_link_libraries(package_filter PRIVATE stile_test_flags PkgConfig::CMOCKA)

@@ -43,7 +43,8 @@ make_clone() {
     export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 
     # A repository of the files as they are now, so that a change is tested before it is committed.
-    local git=(git -C "$checkout" --git-dir "$work/origin.git" --work-tree . -c user.name=test -c user.email=test@localhost)
+    local git=(git -C "$checkout" --git-dir "$work/origin.git" --work-tree .
+        -c user.name=test -c user.email=test@localhost)
     git init -q --bare -b main "$work/origin.git"
     "${git[@]}" add CMakeLists.txt launcher policy man
     "${git[@]}" commit -qm snapshot
