@@ -105,21 +105,28 @@ TEST(a_timeout_ends_all_that_the_command_started)
     assert_false(is_running(left));
 }
 
-TEST(explain_offers_lines_that_this_kernel_can_enforce)
+/* Makes the policy what the report offers. A line that opens more than was asked for may come quoted in a comment. */
+static void take_offer(struct result denied)
 {
-    const char *actions[] = {"read $OUTSIDE/file", text("tcp_send %d", serve_tcp(AF_INET).port),
-                             text("udp_send %d", serve_udp(AF_INET).port),
+    const char *offer = strchr(assert_err_has(assert_probe(denied, "EACCES"), "1 access was denied").err, '\n') + 1;
+    if (*offer == '#')
+        offer = strchr(assert_err_has(denied, "only '").err, '\'') + 1;
+    fence("%.*s", (int)strcspn(offer, "'\n"), offer);
+}
+
+TEST(explain_leads_to_lines_that_this_kernel_can_enforce)
+{
+    const char *udp = text("udp_send %d", serve_udp(AF_INET).port);
+    const char *actions[] = {"read $OUTSIDE/file", text("tcp_send %d", serve_tcp(AF_INET).port), udp,
                              text("unix_send %s", serve_unix(SOCK_STREAM, "../outside/socket").path)};
     for (size_t i = 0; i < LENGTH_OF(actions); i++) {
+        const char *line = text("stile --explain -- probe %s", actions[i]);
         fence("");
-        struct result result = assert_probe(run("stile --explain -- probe %s", actions[i]), "EACCES");
-        assert_err_has(result, "1 access was denied");
-        /* A line that opens more than was asked for may come quoted in a comment. */
-        const char *offer = strchr(result.err, '\n') + 1;
-        if (*offer == '#')
-            offer = strchr(assert_err_has(result, "only '").err, '\'') + 1;
-        fence("%.*s", (int)strcspn(offer, "'\n"), offer);
-        assert_err_has(assert_probe(run("stile --explain -- probe %s", actions[i]), "ok"), "nothing was denied");
+        take_offer(run("%s", line));
+        /* These kernels do not show a UDP socket's port, so the first guess is a name lookup. */
+        if (actions[i] == udp && landlock_abi() >= ABI_TCP && landlock_abi() < ABI_UDP)
+            take_offer(run("%s", line));
+        assert_err_has(assert_probe(run("%s", line), "ok"), "nothing was denied");
     }
 }
 

@@ -12,14 +12,14 @@ static const char *stile_at(int abi)
                 abi);
 }
 
-TEST(check_tells_the_truth_at_each_older_abi)
+USER_TEST(check_tells_the_truth_at_each_older_abi)
 {
     skip_unless(landlock_abi() > 1, "a Landlock ABI above 1");
     for (int abi = 1; abi < landlock_abi(); abi++)
         assert_check_tells_the_truth(stile_at(abi), abi);
 }
 
-TEST(a_line_is_enforced_or_refused_at_each_older_abi)
+ROOT_TEST(a_line_is_enforced_or_refused_at_each_older_abi)
 {
     skip_unless(landlock_abi() > 1, "a Landlock ABI above 1");
     for (int abi = 1; abi < landlock_abi(); abi++)
