@@ -18,7 +18,7 @@ static void copy_example(void)
     assert_int_equal(chmod("api_token", 0600), 0);
 }
 
-/* From here on this program has mounts and a network of its own, so podman leaves nothing on the machine. */
+/* From here on this program has mounts and a network of its own, so podman leaves no file on the machine. */
 static void isolate(void)
 {
     static bool isolated;
@@ -167,7 +167,10 @@ ROOT_TEST(the_deployment_runs_under_podman_kube_play)
         assert_serves(id, assert_status(run("podman exec %s cat /run/secrets/api_token", id), 0).out);
         assert_stops_on_term(id);
     }
-    assert_status(run("podman kube down all.yaml"), 0);
+    /* podman leaves each pod's empty control groups behind. */
+    assert_status(run("pods=$(podman pod ps -q --no-trunc) && podman kube down all.yaml && for pod in $pods; do "
+                      "rmdir /sys/fs/cgroup/*/libpod_parent/$pod /sys/fs/cgroup/libpod_parent/$pod || true; done"),
+                  0);
 }
 
 ROOT_TEST(the_compose_file_runs_on_the_docker_interface_of_podman)
