@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -53,6 +54,11 @@ bool host_start(struct host *host, struct arena *arena, struct error *err)
 bool host_restore_signals(void)
 {
     return sigaction(SIGCHLD, &caller_child_action, NULL) == 0 && sigaction(SIGXFSZ, &caller_size_action, NULL) == 0;
+}
+
+bool host_forbid_dumps(struct error *err)
+{
+    return prctl(PR_SET_DUMPABLE, 0) == 0 || FAIL(err, "cannot turn core dumps off: %m");
 }
 
 const char *host_variable(const struct host *host, const char *name)

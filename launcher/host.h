@@ -16,6 +16,8 @@ struct host {
 MUST_USE bool host_start(struct host *host, struct arena *arena, struct error *err);
 /* Undoes what host_start did to signals, for a process that is about to exec. */
 MUST_USE bool host_restore_signals(void);
+/* From here until exec: no core file, and no debugger of the same user. */
+MUST_USE bool host_forbid_dumps(struct error *err);
 /* NULL if the variable is unset or empty. */
 const char *host_variable(const struct host *host, const char *name);
 /* An XDG base directory: `variable` if it is absolute, else `in_home` beneath the home, else NULL. */

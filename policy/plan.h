@@ -101,6 +101,8 @@ void plan_set_variable(struct arena *arena, struct plan *plan, const char *name,
 const char *plan_variable(const struct plan *plan, const char *name);
 /* The variables as exec takes them. */
 char **plan_environment(struct arena *arena, const struct plan *plan);
+/* Whether a variable of this name makes programs load code, as LD_PRELOAD and PYTHONPATH do. */
+bool environment_loads_code(const char *name);
 /* The value of `name` in an environment, or NULL. */
 const char *environment_get(char *const *environment, const char *name, size_t length);
 /* `text` with each ${NAME} replaced; NULL unless each is an absolute path. Only built-in profiles use this. */

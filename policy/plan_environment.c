@@ -16,6 +16,11 @@ static const char code_loaders[] =
     "JDK_JAVA_OPTIONS _JAVA_OPTIONS DOTNET_STARTUP_HOOKS OPENSSL_CONF OPENSSL_ENGINES OPENSSL_MODULES GIT_EXEC_PATH "
     "GIT_SSH GIT_SSH_COMMAND GIT_ASKPASS GIT_EXTERNAL_DIFF GIT_CONFIG* SSH_ASKPASS";
 
+bool environment_loads_code(const char *name)
+{
+    return glob_list_match(code_loaders, name);
+}
+
 const char *environment_get(char *const *environment, const char *name, size_t length)
 {
     for (; *environment; environment++)
@@ -119,7 +124,7 @@ static void pass_variable(struct arena *arena, struct plan *plan, const struct e
         return;
     const struct entry *line = table_get(&lines->names, name);
     for (size_t i = 0; !line && i < lines->glob_count; i++)
-        if (glob_match(lines->globs[i]->text, name) && !glob_list_match(code_loaders, name))
+        if (glob_match(lines->globs[i]->text, name) && !environment_loads_code(name))
             line = lines->globs[i];
     if (line || glob_list_match(terminal_and_locale, name) || (!high && glob_list_match(identity, name))
         || (plan_reaches_network(plan)

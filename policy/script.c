@@ -45,8 +45,9 @@ bool script_parse(struct arena *arena, struct bytes head, struct script *script)
 
 bool script_is_interpreter(const char *name)
 {
-    return glob_list_match("sh bash dash ash zsh ksh ksh93 mksh csh tcsh fish pwsh busybox toybox env xargs python "
-                           "python[0-9]* pypy* perl perl[0-9]* ruby ruby[0-9]* node nodejs deno bun php php[0-9]* lua "
-                           "lua[0-9]* luajit tclsh* awk gawk mawk java Rscript",
-                           name);
+    return glob_list_match(
+        "sh bash dash ash zsh ksh ksh93 mksh csh tcsh fish pwsh busybox toybox env xargs python "
+        "python[0-9]* pypy* perl perl[0-9]* ruby ruby[0-9]* node nodejs deno bun php php[0-9]* lua "
+        "lua[0-9]* luajit tclsh* awk gawk mawk java Rscript timeout nice nohup setsid flock stdbuf sudo doas",
+        name);
 }

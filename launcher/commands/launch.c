@@ -60,15 +60,13 @@ static bool read_secrets(struct launch *launch, struct error *err)
 static bool admit(struct launch *launch, struct error *err)
 {
     struct context *context = launch->context;
-    if (context_load(context, err) && secrets_guard(&context->policy, err) && launch_prepare(launch, err)
-        && confirm(launch, err) && read_secrets(launch, err))
+    if (context_load(context, err) && launch_prepare(launch, err) && confirm(launch, err) && read_secrets(launch, err))
         return true;
     bool untrusted = context->source.place && !trust_holds(&context->trust);
     if (err->status == STATUS_REFUSED || untrusted || program_is_high(launch->program)) {
         struct audit_event event = event_of(launch, "refuse", "refused");
-        struct error ignored; /* The launch is over either way, and one error is enough. */
         event.reason = err->text;
-        (void)!audit_record(context, &event, &ignored);
+        audit_note(context, &event);
     }
     return false;
 }

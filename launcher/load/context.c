@@ -69,6 +69,8 @@ bool context_parse(struct context *context, struct error *err)
     context->profiles = (struct profile_loader){.arena = arena, .read = read_user_profile, .context = context};
     if (!policy_parse(arena, context->source.name, context->source.bytes, policy, err))
         return false;
+    if (policy->secret_variables.count && !host_forbid_dumps(err)) /* Those are in memory already. */
+        return false;
     apply_options(context);
     FOR_EACH_SECTION (section, policy)
         if (!profile_expand(&context->profiles, section, err))

@@ -40,7 +40,8 @@ static const char *caller_directory(const struct context *context)
     return option ? option->place->path : context->host.directory;
 }
 
-bool launch_choose_directory(struct launch *launch, struct error *err)
+/* Chooses where the command starts, and refuses a place that the plan cannot read. */
+static bool choose_directory(struct launch *launch, struct error *err)
 {
     const struct context *context = launch->context;
     const struct entry *line = launch->program ? launch->program->first[KEY_CHDIR] : NULL;
@@ -80,7 +81,7 @@ bool launch_prepare(struct launch *launch, struct error *err)
     return command_find(context, directory ? directory : context->site.root, &launch->command, err)
            && match_command(context->host.arena, &context->site, launch->command.words, launch->command.file,
                             &launch->program, err)
-           && refuse_options(launch, err) && launch_plan(launch, err) && launch_choose_directory(launch, err)
+           && refuse_options(launch, err) && launch_plan(launch, err) && choose_directory(launch, err)
            && vet_command(&launch->command, &launch->quarters, &launch->plan, &launch->vetted, err);
 }
 

@@ -21,8 +21,6 @@ struct launch {
 MUST_USE bool launch_plan(struct launch *launch, struct error *err);
 /* Finds the command, matches it against the allowlist, decides the plan, and vets the file. */
 MUST_USE bool launch_prepare(struct launch *launch, struct error *err);
-/* Chooses where the command starts, and refuses a place that the plan cannot read. */
-MUST_USE bool launch_choose_directory(struct launch *launch, struct error *err);
 /* What a person is asked to approve. */
 const char *launch_describe(const struct launch *launch);
 /* Confines this process and execs the vetted program. It returns only if that fails. */

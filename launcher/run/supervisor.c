@@ -33,7 +33,7 @@ struct supervisor {
     bool shares_relay; /* Both streams lead to one place, so one relay keeps their order. */
     struct tracer tracer;
     struct table strangers; /* Children from before the launch. */
-    bool childless, reaping, timed_out;
+    bool childless, reaping, timed_out, asked_to_stop;
     bool asked_to_end, hurried;                /* Someone wants the launch over; and so its output is given up. */
     long long deadline, kill_at, output_until; /* Each is 0 while it does not apply. */
 };
@@ -154,11 +154,14 @@ static bool start(struct supervisor *self, struct error *err)
 }
 
 /* Stops along with the command, so that the caller's shell sees the job stop. */
-static void follow_stop(const struct supervisor *self, int number)
+static void follow_stop(struct supervisor *self, int number)
 {
+    /* A command that stopped on its own, with no shell watching, may be continued without the supervisor. */
+    CLOSING int terminal = path_open("/dev/tty", O_RDONLY);
+    bool watched = self->asked_to_stop || tcgetpgrp(terminal) == getpgrp();
     sigset_t one;
-    if (self->timed_out || sigpending(&one) != 0 || sigismember(&one, SIGCONT)
-        || (number == SIGSTOP && tcgetpgrp(STDERR_FILENO) != getpgrp()))
+    self->asked_to_stop = false;
+    if (!watched || self->timed_out || sigpending(&one) != 0 || sigismember(&one, SIGCONT))
         return;
     (void)sigemptyset(&one);
     (void)sigaddset(&one, number);
@@ -181,6 +184,7 @@ static void reap(struct supervisor *self)
         } else if (pid > 0 && pid == self->child) {
             self->child = 0;
             self->status = status;
+            self->asked_to_end &= WIFSIGNALED(status); /* One that it survived is no reason to cut its output. */
             self->output_until = host_milliseconds() + OUTPUT_GRACE;
             for (size_t i = 0; i < self->relay_count; i++)
                 relay_note_exit(&self->relays[i]);
@@ -194,9 +198,9 @@ static void handle_signal(struct supervisor *self, const struct signalfd_siginfo
     for (size_t i = 0; number == SIGWINCH && i < self->relay_count; i++)
         relay_copy_size(&self->relays[i]);
     /* The terminal signals the whole group, so a command that is still in it has its own copy. */
-    bool typed =
-        info->ssi_code == SI_KERNEL
-        && (number == SIGINT || number == SIGQUIT || number == SIGTSTP || number == SIGTTIN || number == SIGTTOU);
+    bool stops = number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    bool typed = info->ssi_code == SI_KERNEL && (stops || number == SIGINT || number == SIGQUIT);
+    self->asked_to_stop |= stops;
     self->asked_to_end |= number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
     if (number == SIGCHLD)
         self->reaping = true;
@@ -214,6 +218,8 @@ static bool output_is_done(const struct supervisor *self)
 
 static size_t signal_all(const struct supervisor *self, int number)
 {
+    if (self->child && number == SIGKILL) /* /proc may hide it. */
+        (void)kill(self->child, number);
     return getpid() == 1 ? kill(-1, number) == 0
                          : processes_signal_descendants(self->arena, getpid(), &self->strangers, number);
 }
@@ -291,5 +297,7 @@ bool supervise(struct launch *launch, int *status, struct error *err)
     if (errno)
         return FAIL(err, "--explain lost hold of %s, and ended it: ptrace: %m", launch->command.found);
     errno = self.relays[0].error ? self.relays[0].error : self.relays[1].error;
+    if (!errno && !WIFSIGNALED(self.status) && (self.relays[0].pending.length || self.relays[1].pending.length))
+        errno = EINTR;
     return !errno || FAIL(err, "some of the output of %s is lost: %m", launch->command.found);
 }

@@ -56,34 +56,50 @@ bool secret_command_check(const struct context *context, const struct entry *sou
     return true;
 }
 
-/* The launcher's PATH, less what is relative or writable by a sandbox, such as an active virtualenv in the root. */
-static char *safe_path_variable(const struct context *context, const char *search_path)
+/* `NAME=` and the parts of `list` that are absolute and out of a sandbox's reach, unlike a virtualenv in the root. */
+static char *without_writable_parts(const struct context *context, const char *name, const char *list)
 {
     struct arena *arena = context->host.arena;
-    struct text variable = {.arena = arena};
-    for (const char *item = NULL; (item = path_list_take(arena, &search_path));) {
+    struct text kept = {.arena = arena};
+    for (const char *item = NULL; (item = path_list_take(arena, &list));) {
         if (*item == '/' && !site_writer(&context->site, place_describe(arena, item))) {
-            text_add(&variable, variable.length ? ":" : "PATH=");
-            text_add(&variable, item);
+            text_add(&kept, kept.length ? ":" : "");
+            text_add(&kept, item);
         }
     }
-    return variable.length ? variable.data : "PATH=" SYSTEM_PATH;
+    const char *value = kept.length ? kept.data : text_equal(name, "PATH") ? SYSTEM_PATH : NULL;
+    return value ? arena_format(arena, "%s=%s", name, value) : NULL;
+}
+
+static char **safe_environment(const struct context *context)
+{
+    struct arena *arena = context->host.arena;
+    char **environment = NEW(arena, char *);
+    size_t count = 0;
+    for (char **item = context->host.environment; *item; item++) {
+        const char *name = arena_copy(arena, *item, strcspn(*item, "="));
+        const char *equals = strchr(*item, '=');
+        char *variable = equals && (text_equal(name, "PATH") || environment_loads_code(name))
+                             ? without_writable_parts(context, name, equals + 1)
+                             : *item;
+        if (variable)
+            *PUSH(arena, environment, count) = variable;
+    }
+    return environment;
 }
 
 static _Noreturn void become_command(const struct context *context, const struct entry *source, int output)
 {
     struct arena *arena = context->host.arena;
     char **words = expand_words(context, source);
-    for (char **item = context->host.environment; *item; item++)
-        if (text_starts(*item, "PATH="))
-            *item = safe_path_variable(context, *item + strlen("PATH="));
+    char **environment = safe_environment(context);
     /* It may prompt on a terminal, but must not eat the input that is meant for the program. */
     int nothing[2] = {-1, -1};
     int top = path_open("/", O_PATH);
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && top >= 0 && fchdir(top) == 0 && dup2(output, STDOUT_FILENO) >= 0
         && (isatty(STDIN_FILENO) || (pipe(nothing) == 0 && dup2(nothing[0], STDIN_FILENO) >= 0))
         && close_range(STDERR_FILENO + 1, ~0U, 0) == 0 && host_restore_signals())
-        execve(words[0], words, context->host.environment);
+        execve(source->place->written, words, environment);
     host_say(arena, arena_format(arena, "cannot run %s: %m", words[0]));
     _exit(STATUS_REFUSED);
 }

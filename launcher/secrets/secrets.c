@@ -3,7 +3,6 @@
 #include "launcher/handles/file.h"
 
 #include <errno.h>
-#include <sys/prctl.h>
 
 enum { SECRET_FRAME = 5 }; /* A byte-order mark and a CRLF. */
 
@@ -101,21 +100,11 @@ static bool read_secret(const struct context *context, struct secrets *secrets, 
                    secret->section->name, tried.data);
 }
 
-static bool forbid_dumps(struct error *err)
-{
-    return prctl(PR_SET_DUMPABLE, 0) == 0 || FAIL(err, "cannot turn core dumps off: %m");
-}
-
-bool secrets_guard(const struct policy *policy, struct error *err)
-{
-    return !policy->secret_variables.count || forbid_dumps(err);
-}
-
 bool secrets_read(const struct context *context, const struct section *program, bool dry, struct secrets *secrets,
                   struct error *err)
 {
     secrets->arena.exhausted = context->host.arena->exhausted;
-    if (!dry && !forbid_dumps(err))
+    if (!dry && !host_forbid_dumps(err))
         return false;
     for (char **item = context->host.environment; context->policy.secret_variables.count && *item; item++) {
         size_t length = strcspn(*item, "=");

@@ -19,8 +19,6 @@ struct secrets {
     struct table environment; /* The launcher's variables, where a secret has one as its source. */
 };
 
-/* Turns core dumps and debuggers off at once, if a secret lies in the launcher's own environment. */
-MUST_USE bool secrets_guard(const struct policy *policy, struct error *err);
 /* With `dry`, only finds each secret's source, as far as that can be told without reading or running it. */
 MUST_USE bool secrets_read(const struct context *context, const struct section *program, bool dry,
                            struct secrets *secrets, struct error *err);

@@ -67,6 +67,11 @@ static bool open_launches(struct quarters *quarters, bool make)
     if (quarters->launches.path)
         return true;
     int handle = handle_open(runtime->handle, "launch", O_RDONLY | O_DIRECTORY, 0);
+    if (handle < 0 && errno == EACCES) { /* A sandbox's chmod must not keep a secret's file from the sweep. */
+        CLOSING int locked = handle_open(runtime->handle, "launch", O_PATH | O_DIRECTORY, 0);
+        directory_reclaim(&(struct directory){locked, "launch"});
+        handle = handle_open(runtime->handle, "launch", O_RDONLY | O_DIRECTORY, 0);
+    }
     if (handle < 0 && errno == ENOENT && make && (directory_make(runtime, "launch", S_IRWXU) || errno == EEXIST))
         handle = handle_open(runtime->handle, "launch", O_RDONLY | O_DIRECTORY, 0);
     if (handle < 0)
@@ -137,11 +142,15 @@ bool quarters_make_link(const struct quarters *quarters, const char *path, const
 
 void quarters_remove(struct quarters *quarters)
 {
-    if (quarters->own.path && !quarters->dry && user_act(&quarters->context->user, true))
-        directory_remove_tree(quarters->context->host.arena, &quarters->launches, path_name(quarters->own.path));
-    if (quarters->context)
-        user_act(&quarters->context->user, false);
-    quarters->own.path = NULL;
+    const char *path = quarters->own.path;
+    if (!path || quarters->dry)
+        return;
+    struct arena *arena = quarters->context->host.arena;
+    const struct directory *launches = &quarters->launches;
+    if (!user_act(&quarters->context->user, true)
+        || !(directory_remove_tree(arena, launches, path_name(path))
+             || (directory_reclaim(launches) && directory_remove_tree(arena, launches, path_name(path)))))
+        host_say(arena, arena_format(arena, "warning: cannot remove %s, which a later launch will sweep: %m", path));
 }
 
 /* A lack of room or of rights leaves the command without the directory. Anything else is tampering, and fails. */

@@ -105,3 +105,32 @@ USER_TEST(chmod_does_not_hide_a_writable_grant)
     assert_status(run("stile -- chmod 0 $HOME/links"), 0);
     assert_refused(run("stile -- true"), 125, "Permission denied");
 }
+
+TEST(a_secrets_command_loads_no_code_from_where_a_sandbox_can_write)
+{
+    write_script("deploy.sh", REVIEWED_SCRIPT);
+    write_script("../outside/manager", "#!/bin/sh\necho \"$PYTHONPATH ${NODE_OPTIONS-unset}\"\n");
+    fence_and_pin("[secret TOKEN]\ncommand = %s/manager\n[program deploy]\npath = deploy.sh\ntier = high\nmask = no\n"
+                  "secret = TOKEN",
+                  scratch.outside);
+    assert_prints(run("PYTHONPATH=$PROJECT:/usr/lib:. NODE_OPTIONS='-r ./x' stile -- ./deploy.sh"),
+                  "reviewed [/usr/lib unset]\n");
+}
+
+TEST(a_secrets_command_is_run_by_the_path_that_was_checked)
+{
+    write_script("deploy.sh", REVIEWED_SCRIPT);
+    write_script("../manager", "#!/bin/sh\necho " DEPLOY_TOKEN "\n");
+    write_script("manager", "#!/bin/sh\necho planted\n");
+    fence_and_pin("[secret TOKEN]\ncommand = %s/sub/../../manager\n[program deploy]\npath = deploy.sh\ntier = high\n"
+                  "mask = no\nsecret = TOKEN",
+                  scratch.project);
+    assert_prints(run("mkdir -p a/b && ln -s a/b sub && stile -- ./deploy.sh"), REVIEWED_OUTPUT);
+}
+
+USER_TEST(chmod_does_not_keep_a_launchs_files_alive)
+{
+    list_deploy_script("#!/bin/sh\nchmod 0 \"$HOME/../..\" && echo locked\n", "", "");
+    assert_prints(run("stile -- ./deploy.sh"), "locked\n");
+    assert_prints(run("ls $XDG_RUNTIME_DIR/stile/launch"), "");
+}
