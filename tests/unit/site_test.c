@@ -79,6 +79,35 @@ TEST(a_high_tier_interpreter_must_fix_what_it_runs_in_every_args_line)
     assert_ok(passes_with(WORDS("/usr/bin/a", "/usr/bin/busybox"), HIGH));
 }
 
+TEST(neither_the_value_of_an_option_nor_a_further_interpreter_counts_as_what_is_run)
+{
+    const char *entry = "[program a]\ntier = high\npath = /usr/bin/";
+    for (char **rest = WORDS("python3\nargs = -W ignore *", "env\nargs = A=b ...", "env\nargs = bash ...",
+                             "perl\nargs = -e 1 ...");
+         *rest; rest++)
+        assert_error(passes(text("%s%s", entry, *rest)), "must fix");
+    for (char **rest = WORDS("python3\nargs = -W ignore /opt/a.py *", "env\nargs = A=b /opt/a ...", "perl\nargs = -e 1",
+                             "python3\nargs = -m twine ...");
+         *rest; rest++)
+        assert_ok(passes(text("%s%s", entry, *rest)));
+}
+
+TEST(an_operand_of_a_wrapper_does_not_count_as_what_is_run)
+{
+    const char *entry = "[program a]\ntier = high\npath = /usr/bin/";
+    assert_ok(passes(text("%stimeout\nargs = 30 /opt/a ...", entry)));
+    for (char **rest = WORDS("timeout\nargs = 30 ...", "flock\nargs = /run/a ...", "env\nargs = a.b=c ..."); *rest;
+         rest++)
+        assert_error(passes(text("%s%s", entry, *rest)), "must fix");
+}
+
+TEST(an_env_file_cannot_be_a_planted_link_to_a_hidden_file)
+{
+    const char *source = "env-file = values\nhide = .env";
+    assert_ok(passes_with(WORDS("/work/values", "/work/other"), source));
+    assert_error(passes_with(WORDS("/work/values", "/work/.env"), source), "p:1: values is a symlink");
+}
+
 TEST(nothing_may_replace_the_source_of_a_secret)
 {
     assert_ok(passes(SECRET));

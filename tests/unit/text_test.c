@@ -15,15 +15,15 @@ static const char *as_json(const char *value)
 
 TEST(printable_text_in_any_script_is_shown_as_it_is)
 {
-    static const char *const samples[] = {"", "a \"b\" 'c'", "\xc2\xa0\xc3\xa9", "\xe6\x97\xa5", "\xf4\x8f\xbf\xbf"};
+    static const char *const samples[] = {"", "a \"b\" 'c'", "\xc2\xa1\xc3\xa9", "\xe6\x97\xa5", "\xf4\x8f\xbf\xbf"};
     for (size_t i = 0; i < COUNT(samples); i++)
         assert_text(text_visible(arena, samples[i]), samples[i]);
 }
 
-TEST(what_could_move_the_cursor_or_turn_the_text_round_is_escaped)
+TEST(what_could_move_the_cursor_turn_the_text_round_or_pass_for_a_blank_is_escaped)
 {
     assert_text(text_visible(arena, "\x1b[2J\r\n\t\x7f"), "\\x1b[2J\\x0d\\n\\t\\x7f");
-    assert_text(text_visible(arena, "\xc2\x9b"), "\\u009b");
+    assert_text(text_visible(arena, "\xc2\x9b\xc2\xa0"), "\\u009b\\u00a0");
     static const unsigned marks[] = {0x200e, 0x200f, 0x2028, 0x2029, 0x202a, 0x202e, 0x2066, 0x2069};
     for (size_t i = 0; i < COUNT(marks); i++) {
         const char *mark = text("\xe2%c%c", 0x80 | (marks[i] >> 6 & 63), 0x80 | (marks[i] & 63));
