@@ -1,5 +1,7 @@
 #include "policy/match.h"
 
+#include "policy/script.h"
+
 static bool passes_through(const struct place *place, const struct link *link)
 {
     FOR_EACH (other, place->links)
@@ -68,10 +70,11 @@ bool match_command(struct arena *arena, const struct site *site, char *const *wo
     *program = first;
     if (!first)
         return !unlisted || unlisted->number != UNLISTED_REFUSE
-               || REFUSE_AT(err, unlisted,
-                            "%s is not listed, and 'unlisted = refuse'; add a [program] with "
-                            "'path = %s'",
-                            words[0], file->path);
+               || REFUSE_AT(
+                   err, unlisted, "%s is not listed, and 'unlisted = refuse'; %s", words[0],
+                   script_is_interpreter(path_name(words[0]))
+                       ? "it could run anything, so list the program that you mean, and give that alone, in plain words"
+                       : arena_format(arena, "add a [program] with 'path = %s'", file->path));
     FOR_EACH (candidate, first) {
         if (lists_file(site, candidate, words[0], file) && permits_arguments(candidate, words + 1)) {
             *program = candidate;

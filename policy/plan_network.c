@@ -98,7 +98,7 @@ void plan_reveal_ports(struct plan *plan)
 struct verdict plan_judge_port(const struct plan *plan, enum network_right right, uint64_t port)
 {
     if (plan->network != NETWORK_OFF)
-        return (struct verdict){plan->network == NETWORK_ON, plan->network_entry};
+        return (struct verdict){plan->network == NETWORK_ON || right == RIGHT_BIND_TCP, plan->network_entry};
     for (size_t i = 0; i < plan->port_count; i++)
         if (plan->ports[i].rights & right && plan->ports[i].port == port)
             return (struct verdict){true, plan->ports[i].entry};

@@ -141,8 +141,9 @@ static bool review_section(const struct site *site, const struct section *sectio
     return true;
 }
 
-/* Whether an `args` line fixes every word up to and including the one that says what to run. */
-static bool fixes_first_operand(const struct words *words)
+/* Whether an `args` line fixes every word up to and including the one that says what to run. `own_operand` is for a
+ * wrapper that takes one first, as timeout does. */
+static bool fixes_first_operand(const struct words *words, bool own_operand)
 {
     bool code = false; /* After which further options would still count, so the rest must be fixed too. */
     for (size_t i = 0; i < words->count; i++) {
@@ -154,7 +155,11 @@ static bool fixes_first_operand(const struct words *words)
             continue;
         /* A word after an option may be that option's value, and env goes on past assignments to a further program. */
         bool script =
-            *before == '-' ? strpbrk(word, "/.") && !strpbrk(word, " (;=") : word[text_name_length(word)] != '=';
+            *before == '-' ? strpbrk(word, "/.") && !strpbrk(word, " (;=") : !strchr(word, '=') || strchr(word, ' ');
+        if (script && own_operand) {
+            own_operand = false;
+            continue;
+        }
         if (glob_list_match("-c -[a-z]c -m", before) || (script && !script_is_interpreter(path_name(word))))
             return true;
         code |= glob_list_match("-e -[a-z]e -E -p -r --eval", before);
@@ -171,7 +176,7 @@ static bool review_program(const struct site *site, const struct section *progra
     if (!program_is_high(program) || !interpreter)
         return true;
     const struct entry *args = program->first[KEY_ARGS];
-    while (args && fixes_first_operand(args->words))
+    while (args && fixes_first_operand(args->words, glob_list_match("timeout flock", file)))
         if (!(args = args->next))
             return true;
     return FAIL_AT(err, args ? args : path,

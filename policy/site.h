@@ -21,6 +21,8 @@ struct site {
     const char *home; /* The user's real home, canonical; or NULL. */
     struct reserved *reserved;
     size_t reserved_count;
+    const char **credentials; /* Where the well-known ones in the home really lie; filled in only for advice. */
+    size_t credential_count;
     struct table writable;       /* Each tree that some section makes writable, with its entry. */
     struct table above_writable; /* Their ancestors. */
 };

@@ -9,16 +9,25 @@ static const char *const credentials_in_home[] = {
     ".claude.json", ".claude/.credentials.json", ".bash_history", ".zsh_history", ".cargo/credentials",
     ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml", ".gradle/gradle.properties", ".config/gh",
     ".config/gcloud", ".config/op", ".config/sops", ".config/pip", ".config/git/credentials", ".config/google-chrome",
-    ".config/chromium", ".local/share/keyrings",
+    ".config/chromium", ".local/share/keyrings", ".codex/auth.json", ".cache/huggingface/token", NULL,
 };
 static const char *const credentials_elsewhere[] = {
     "/etc/shadow", "/etc/gshadow", "/etc/sudoers", "/etc/ssh", "/etc/ssl/private", "/run/secrets", "/run/credentials",
 };
 // clang-format on
-static const char credential_names[] = ".env .env.* *.key *.p12 id_rsa* id_ecdsa* id_ed25519* *credentials* secrets";
+static const char credential_names[] =
+    ".env .env.* *.key *key.pem *.p12 id_rsa* id_ecdsa* id_ed25519* *credentials* secrets";
+static const char run_from_home[] = ".*rc .*profile .zshenv .zlogin .gitconfig .config/git* .config/fish* "
+                                    ".config/systemd* .config/autostart* .claude* bin bin/* .local/bin* .cargo/bin*";
+static const char run_from_elsewhere[] = "/etc /etc/* /usr /usr/* /opt /opt/* */.git */.git/config */.git/hooks*";
 /* Whoever reaches one of these can sign as the user, or run programs outside. */
 static const char powerful_sockets[] = "agent.* S.gpg-agent* ssh docker.sock podman.sock containerd.sock bus "
                                        "system_bus_socket private X[0-9]*";
+
+const char *const *suggest_credentials_in_home(void)
+{
+    return credentials_in_home;
+}
 
 const char *access_name(enum access access)
 {
@@ -39,27 +48,41 @@ static const char *in_home(const struct site *site, const char *path)
     return site->home && site->home[1] && path_covers(site->home, path) ? path_beneath(site->home, path) : NULL;
 }
 
-enum risk suggest_risk(const struct site *site, const char *path, enum access access)
+static bool is_forbidden(const struct site *site, const char *path, enum access access)
 {
     if (text_equal(path, "/") || (site->home && path_covers(path, site->home)) || path_covers("/proc", path))
-        return RISK_NEVER;
+        return true;
     for (size_t i = 0; i < site->reserved_count; i++)
         if (overlap(path, site->reserved[i].place->path))
-            return RISK_NEVER;
+            return true;
     FOR_EACH (secret, site->policy->secrets)
         FOR_EACH_ENTRY (source, secret)
             if (source->place && (source->key != KEY_COMMAND || access == ACCESS_WRITE)
                 && (path_covers(path, source->place->path) || path_covers(path, source->place->written)))
-                return RISK_NEVER;
+                return true;
+    return false;
+}
+
+enum risk suggest_risk(const struct site *site, const char *path, enum access access)
+{
+    if (is_forbidden(site, path, access))
+        return RISK_NEVER;
     const char *tail = in_home(site, path);
-    for (size_t i = 0; tail && i < COUNT(credentials_in_home); i++)
+    for (size_t i = 0; tail && credentials_in_home[i]; i++)
         if (tail[1] && overlap(tail, credentials_in_home[i]))
+            return RISK_CREDENTIALS;
+    for (size_t i = 0; i < site->credential_count; i++)
+        if (overlap(path, site->credentials[i]))
             return RISK_CREDENTIALS;
     for (size_t i = 0; i < COUNT(credentials_elsewhere); i++)
         if (overlap(path, credentials_elsewhere[i]))
             return RISK_CREDENTIALS;
-    return glob_list_match(access == ACCESS_SOCKET ? powerful_sockets : credential_names, path_name(path))
-               ? RISK_CREDENTIALS
+    if (strstr(path, "/secrets/")
+        || glob_list_match(access == ACCESS_SOCKET ? powerful_sockets : credential_names, path_name(path)))
+        return RISK_CREDENTIALS;
+    return access == ACCESS_WRITE
+                   && ((tail && glob_list_match(run_from_home, tail)) || glob_list_match(run_from_elsewhere, path))
+               ? RISK_ESCAPE
                : RISK_NONE;
 }
 
@@ -117,6 +140,10 @@ static size_t fold(struct arena *arena, const struct site *site, struct suggesti
     if (named ? suggest_risk(site, tree, items->access) != RISK_NONE
               : (kept < 3 && subtrees < 2) || !may_fold_into(site, tree, items->access))
         return kept;
+    /* A few harmless denials must not carry a flagged one into a line that looks harmless too. */
+    for (size_t i = 0; i < kept && !named; i++)
+        if (suggest_risk(site, items[i].path, items[i].access) != RISK_NONE)
+            return kept;
     for (size_t i = 1; i < kept; i++)
         items->count += items[i].count;
     items->path = tree;

@@ -3,7 +3,12 @@
 
 #include "policy/site.h"
 
-enum risk { RISK_NONE, RISK_CREDENTIALS, RISK_NEVER };
+enum risk {
+    RISK_NONE,
+    RISK_ESCAPE, /* Writing there changes what runs outside the fence. */
+    RISK_CREDENTIALS,
+    RISK_NEVER,
+};
 
 struct suggestion {
     const char *path; /* What the line names. */
@@ -17,4 +22,6 @@ size_t suggest_fold(struct arena *arena, const struct site *site, struct suggest
 enum risk suggest_risk(const struct site *site, const char *path, enum access access);
 /* The line that grants `access` to `path`; NULL where there must not or cannot be one. */
 const char *suggest_line(struct arena *arena, const struct site *site, const char *path, enum access access);
+/* Paths below the home. NULL follows the last. */
+const char *const *suggest_credentials_in_home(void);
 const char *access_name(enum access access);

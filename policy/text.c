@@ -46,8 +46,8 @@ static size_t decode(const unsigned char *at, unsigned *code)
 
 static bool misleads_the_eye(unsigned code)
 {
-    return code < 0x20 || (code >= 0x7f && code <= 0xa0) || (code >= 0x200e && code <= 0x200f)
-           || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return code < 0x20 || (code >= 0x7f && code <= 0xa0) || (code >= 0x200b && code <= 0x200f) || code == 0x61c
+           || code == 0xfeff || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2060 && code <= 0x2069);
 }
 
 void text_add_escaped(struct text *text, const char *string, bool json)

@@ -37,7 +37,7 @@ void text_add(struct text *text, const char *string);
 /* Adds `string` with the escapes of text_visible, or with those of a JSON string. */
 void text_add_escaped(struct text *text, const char *string, bool json);
 
-/* `string` with escapes for control characters, no-break spaces, bidirectional marks and bytes that are not UTF-8. */
+/* `string` with escapes for control characters, invisible ones and bytes that are not UTF-8. */
 const char *text_visible(struct arena *arena, const char *string);
 /* The words as one would type them to a shell. */
 const char *text_shell_words(struct arena *arena, char *const *words);

@@ -184,7 +184,7 @@ static void advise_on_holes(struct advice *advice, const struct launch *launch)
         ADVISE(advice, "'protect' covers only what exists, so a sandbox can create %s", open.data);
 }
 
-static void advise_on_lines_without_effect(struct advice *advice, const struct launch *launch)
+static void advise_on_settings(struct advice *advice, const struct launch *launch)
 {
     const struct context *context = launch->context;
     const struct section *top = &context->policy.top;
@@ -192,6 +192,13 @@ static void advise_on_lines_without_effect(struct advice *advice, const struct l
     if (audit && audit->place && site_writer(&context->site, audit->place))
         ADVISE(advice, "a sandbox can rewrite the audit log %s; keep it outside the writable grants",
                audit->place->path);
+    FOR_EACH (program, context->policy.programs)
+        FOR_EACH (line, program_is_high(program) ? program->first[KEY_EXEC] : NULL)
+            if (line->place && !line->use && site_writer(&context->site, line->place))
+                ADVISE(advice,
+                       "program %s may execute %s, which a sandbox can write, with its secrets; pin that with a 'with' "
+                       "line instead",
+                       program->name, line->text);
     if (top->first[KEY_USER] && !context->user.switches)
         ADVISE(advice, "'user' has no effect, as stile was not started as root");
     if (launch->plan.limits[RLIMIT_NPROC] && (context->user.switches ? context->user.uid : context->host.uid) == 0)
@@ -214,7 +221,7 @@ char **advice_collect(const struct launch *launch)
     if (warning)
         ADVISE(&advice, "%s", warning);
     advise_on_holes(&advice, launch);
-    advise_on_lines_without_effect(&advice, launch);
+    advise_on_settings(&advice, launch);
     FOR_EACH (program, context->policy.programs)
         if ((program_is_high(program) || program->first[KEY_SHA256]) && (warning = advice_for_script(context, program)))
             ADVISE(&advice, "%s", warning);

@@ -97,6 +97,8 @@ static bool locate(const struct request *request, const char **canonical, struct
     const char *path = NULL;
     if (!decode_url(request, &path, err))
         return false;
+    if (text_starts(path, "~/"))
+        return REFUSE(err, "%s: '~' is not expanded here; for a directory of that name, write './~'", path);
     char *whole = path_join(arena, request->root.directory.path, path);
     bool slash = false;
     for (size_t length = strlen(whole); length > 1 && whole[length - 1] == '/'; slash = true)
@@ -206,7 +208,7 @@ bool run_fs(struct context *context, int *status, struct error *err)
     request.root.directory = (struct directory){place_open(root, O_PATH), root->path};
     if (request.root.directory.handle < 0)
         return FAIL(err, "cannot open the root %s: %m", root->path);
-    if (context->user.switches && (!privileges_switch_user(&context->user, err) || !privileges_drop(err)))
+    if (!privileges_switch_user(&context->user, err) || !privileges_drop(err))
         return false;
     err->status = 0;
     if (locate(&request, &path, err) && perform(&request, path) && fflush(stdout) == 0)

@@ -211,6 +211,13 @@ bool run_init(struct context *context, int *status, struct error *err)
         HOST_PRINT(host, "  profiles: %s", project.uses.data);
     if (project.outer_git)
         HOST_PRINT(host, "  they can also write this checkout's repository, %s", project.outer_git);
+    for (const char *above = host->directory; !project.git && above[1];) {
+        above = path_parent(arena, above);
+        project.git = !place_describe(arena, path_join(arena, above, ".git"))->error;
+        if (project.git)
+            HOST_PRINT(host, "  the repository %s is outside this root; for git to work, run init there instead",
+                       above);
+    }
     if (!holes)
         HOST_PRINT(host, "  this machine forbids user namespaces, so 'protect' and 'hide' are commented out");
     HOST_PRINT(host,

@@ -1,7 +1,10 @@
 /* `stile why`: one question to the plan that a launch would enforce. */
 #include "launcher/commands/commands.h"
+#include "launcher/load/offer.h"
 #include "launcher/run/launch.h"
 #include "policy/suggest.h"
+
+#include <errno.h>
 
 static const char *cite(struct arena *arena, const struct entry *entry)
 {
@@ -33,14 +36,12 @@ static bool answer_path(struct launch *launch, enum access access, const char *p
     const struct place *target = place;
     while (access == ACCESS_WRITE && target->error && target->path[1])
         target = place_describe(arena, path_parent(arena, target->path));
-    const char *line = survey_line_for(context, target->path, access);
+    struct offer offer = offer_for(context, launch->program, target->path, access);
     const char *remedy = "no line is offered, as it would open too much, or a secret";
-    if (line)
-        remedy = arena_format(
-            arena, "to allow it, put this %s: %s%s", context_where_to_add(context, launch->program), line,
-            suggest_risk(&context->site, target->path, access) == RISK_CREDENTIALS && !text_starts(line, "use ")
-                ? "   # WARNING: this line would expose credentials"
-                : "");
+    if (offer.line)
+        remedy = arena_format(arena, "%sto allow it, put this %s: %s",
+                              target->error == ENOENT ? "it does not exist; once it does, " : "",
+                              context_where_to_add(context, launch->program), offer_text(arena, offer));
     if (access == ACCESS_SOCKET && launch->abi < ABI_UNIX)
         remedy = "on this kernel only 'socket = any' allows it";
     return answer(launch, arena_format(arena, "%s %s", access_name(access), place->path),
@@ -52,8 +53,11 @@ static bool answer_port(const struct launch *launch, const struct entry *port)
     struct arena *arena = launch->context->host.arena;
     const char *name = key_row(port->key)->name;
     const char *line = launch->abi < ABI_TCP ? "network = on" : value_line(arena, name, port->text);
+    const char *scope = launch->plan.network != NETWORK_LOCAL ? ""
+                        : port->key == KEY_CONNECT            ? " beyond the sandbox's own loopback"
+                                                              : " on the sandbox's own loopback";
     return answer(
-        launch, arena_format(arena, "%s %s", name, port->text),
+        launch, arena_format(arena, "%s %s%s", name, port->text, scope),
         plan_judge_port(&launch->plan, port->key == KEY_CONNECT ? RIGHT_CONNECT_TCP : RIGHT_BIND_TCP, port->number),
         arena_format(arena, "to allow it, put this %s: %s", context_where_to_add(launch->context, launch->program),
                      line));

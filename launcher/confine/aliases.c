@@ -67,6 +67,17 @@ static void add_aliases(struct arena *arena, struct plan *plan, const struct mou
     }
 }
 
+static bool check_single_name(const struct entry *hole, struct error *err)
+{
+    struct stat status = {0};
+    CLOSING int handle = S_ISREG(hole->place->mode) ? place_open(hole->place, O_PATH) : -1;
+    if (S_ISREG(hole->place->mode) && (handle < 0 || fstat(handle, &status) != 0))
+        return FAIL_AT(err, hole, "cannot examine %s: %m", hole->place->path);
+    return status.st_nlink <= 1
+           || FAIL_AT(err, hole, "%s has other hard links, which this line would leave open; replace it with a copy",
+                      hole->place->path);
+}
+
 bool aliases_add_holes(struct arena *arena, struct plan *plan, struct error *err)
 {
     struct bytes table;
@@ -76,8 +87,11 @@ bool aliases_add_holes(struct arena *arena, struct plan *plan, struct error *err
         return FAIL_AT(err, plan->holes[0], "cannot read /proc/self/mountinfo, to find other mounts of %s: %m",
                        plan->holes[0]->text);
     const struct mount *mounts = parse_mounts(arena, table);
-    for (size_t i = 0, count = plan->hole_count; i < count; i++)
+    for (size_t i = 0, count = plan->hole_count; i < count; i++) {
+        if (!check_single_name(plan->holes[i], err))
+            return false;
         if (!plan->holes[i]->place->error)
             add_aliases(arena, plan, mounts, plan->holes[i]);
+    }
     return true;
 }

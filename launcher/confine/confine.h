@@ -7,7 +7,7 @@
 /* The kernel's Landlock ABI. Fails where there is none. */
 MUST_USE bool landlock_probe(int *abi, struct error *err);
 
-/* Adds to the plan's holes each other path at which one of them is mounted. */
+/* Adds to the plan's holes each other path at which one of them is mounted. Refuses a file with a second name. */
 MUST_USE bool aliases_add_holes(struct arena *arena, struct plan *plan, struct error *err);
 
 /* Becomes `user`, keeping the capabilities that the steps before privileges_drop need. */

@@ -127,25 +127,12 @@ static bool cut_hole(struct arena *arena, const struct entry *hole)
            && attach(tree, hole->place);
 }
 
-static bool check_single_name(const struct entry *hole, struct error *err)
-{
-    struct stat status = {0};
-    CLOSING int handle = S_ISREG(hole->place->mode) ? place_open(hole->place, O_PATH) : -1;
-    if (S_ISREG(hole->place->mode) && (handle < 0 || fstat(handle, &status) != 0))
-        return FAIL_AT(err, hole, "cannot examine %s: %m", hole->place->path);
-    return status.st_nlink <= 1
-           || FAIL_AT(err, hole, "%s has other hard links, which this line would leave open; replace it with a copy",
-                      hole->place->path);
-}
-
 static bool cut_holes(struct arena *arena, const struct plan *plan, const struct table *writable, struct error *err)
 {
     struct table anchored = {0};
     struct table hidden = {0};
     for (size_t i = 0; i < plan->hole_count; i++) {
         const struct entry *hole = plan->holes[i];
-        if (!check_single_name(hole, err))
-            return false;
         if (!hole->place->error && !anchor_parents(arena, writable, &anchored, hole->place->path))
             return FAIL_AT(err, hole, "cannot fix the directories above %s in place: %m", hole->place->path);
     }

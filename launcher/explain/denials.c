@@ -35,6 +35,8 @@ static const struct path_call {
     {SYS_fchmodat, CHANGES, 0, 1, "change the mode of"},
     {SYS_fchownat, CHANGES, 0, 1, "change the owner of"},
     {SYS_utimensat, CHANGES, 0, 1, "change the times of"},
+    {SYS_setxattr, CHANGES, CWD, 0, "change an attribute of"},
+    {SYS_lsetxattr, CHANGES, CWD, 0, "change an attribute of"},
 #ifdef SYS_open
     {SYS_open, OPENS, CWD, 0, NULL},
     {SYS_creat, CREATES, CWD, 0, NULL},
@@ -83,10 +85,13 @@ void denials_add_path(struct denials *denials, struct arena *scratch, const stru
     const char *what = arena_format(scratch, "%s %s", verb, place->path);
     struct verdict verdict = plan_judge_place(plan, place, access);
     if (!verdict.allowed && verdict.entry) {
-        denials_remark(denials, NULL,
-                       arena_format(scratch, "%s: denied on purpose, by '%s = %s' (%s)", what,
-                                    key_row(verdict.entry->key)->name, verdict.entry->text,
-                                    origin_text(scratch, &verdict.entry->origin)));
+        if (first_time(denials, verdict.entry->place->path)) /* Once for each hole. */
+            denials_remark(denials, NULL,
+                           arena_format(scratch, "%s: denied on purpose, by '%s = %s' (%s)", what,
+                                        key_row(verdict.entry->key)->name, verdict.entry->text,
+                                        origin_text(scratch, &verdict.entry->origin)));
+    } else if (glob_list_match("/proc/[0-9]*/environ /proc/[0-9]*/mem /proc/[0-9]*/maps /proc/[0-9]*/auxv", path)) {
+        denials_remark(denials, NULL, "read the memory or environment of a process outside: no line allows that");
     } else if (!plan_judge(plan, path, access).allowed && (what = first_time(denials, what))) {
         /* What the plan allows failed for some other reason, such as the file's mode. */
         *PUSH(arena, denials->paths, denials->path_count) = (struct suggestion){keep(denials, path), access, what, 1};
@@ -135,9 +140,46 @@ static void add_execution(struct denials *denials, struct arena *scratch, const 
     if (handle < 0)
         return;
     denials_add_path(denials, scratch, place, ACCESS_EXEC, false, "execute");
-    if (command_read_head(scratch, file, &head, &script, &ignored) && script.interpreter
-        && (place = call_place(scratch, call, AT_FDCWD, script.interpreter)) && !place->error)
+    if (!command_read_head(scratch, file, &head, &script, &ignored))
+        return;
+    if (!script.interpreter && plan_judge(&denials->launch->plan, place->path, ACCESS_EXEC).allowed)
+        denials_remark(
+            denials, NULL,
+            arena_format(scratch,
+                         "execute %s, which is granted: the loader that 'file' names for it may need an 'exec' line",
+                         place->path));
+    if (script.interpreter && (place = call_place(scratch, call, AT_FDCWD, script.interpreter)) && !place->error)
         denials_add_path(denials, scratch, place, ACCESS_EXEC, false, "execute");
+}
+
+static void add_change_of_name(struct denials *denials, struct arena *scratch, const char *path, const char *verb,
+                               int error)
+{
+    const struct plan *plan = &denials->launch->plan;
+    denials_add_path(denials, scratch, &(struct place){.path = path}, ACCESS_WRITE, true, verb);
+    for (size_t i = 0; i < plan->hole_count && error == EBUSY; i++)
+        if (path_covers(path, plan->holes[i]->place->path))
+            denials_add_path(denials, scratch, plan->holes[i]->place, ACCESS_WRITE, false,
+                             arena_format(scratch, "%s a directory above", verb));
+}
+
+/* A dotfile that has no grant is simply not in the private home, which the command takes for its absence. */
+static void add_absence(struct denials *denials, struct arena *scratch, const char *path)
+{
+    const struct place *home = denials->launch->quarters.home;
+    const struct site *site = denials->launch->plan.site;
+    if (!home || !site->home || !path_covers(home->path, path))
+        return;
+    const struct place *real =
+        place_describe(scratch, path_normalize(scratch, site->home, path_beneath(home->path, path)));
+    const char *line = suggest_line(scratch, site, real->written, ACCESS_READ);
+    if (!real->error && line && suggest_risk(site, real->written, ACCESS_READ) == RISK_NONE)
+        denials_remark(
+            denials, NULL,
+            arena_format(
+                scratch,
+                "%s   # if it is wanted: it was looked for in the private HOME, which holds only what is granted",
+                line));
 }
 
 static void decode_path(struct denials *denials, struct arena *scratch, const struct call *call,
@@ -148,6 +190,11 @@ static void decode_path(struct denials *denials, struct arena *scratch, const st
     if (!call_read(call, call->arguments[row->path], path, PATH_MAX)
         || (row->effect == OPENS_HOW && !call_read(call, flags, &flags, sizeof flags)))
         return;
+    if (error == ENOENT) {
+        if (row->effect == OPENS)
+            add_absence(denials, scratch, path);
+        return;
+    }
     /* What is removed or renamed is the name itself, even if that is a link. */
     for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
         path[--length] = '\0';
@@ -158,9 +205,7 @@ static void decode_path(struct denials *denials, struct arena *scratch, const st
     if (!place)
         return;
     if (by_name)
-        denials_add_path(denials, scratch,
-                         &(struct place){.path = path_normalize(scratch, place->path, path_name(path))}, ACCESS_WRITE,
-                         true, row->verb);
+        add_change_of_name(denials, scratch, path_normalize(scratch, place->path, path_name(path)), row->verb, error);
     else if (row->effect == EXECUTES)
         add_execution(denials, scratch, call, place);
     else if (row->effect != CHANGES)
@@ -185,7 +230,8 @@ static void decode_call(struct denials *denials, struct arena *scratch, const st
 
 void denials_after(struct denials *denials, const struct call *call, int error)
 {
-    if (error != EACCES && error != EPERM && error != EROFS && error != EXDEV && error != EBUSY && error != ENOSYS)
+    if (error != EACCES && error != EPERM && error != EROFS && error != EXDEV && error != EBUSY && error != ENOSYS
+        && error != ENOENT)
         return;
     if (call->foreign) {
         denials_remark(denials, NULL,
@@ -196,7 +242,8 @@ void denials_after(struct denials *denials, const struct call *call, int error)
     for (size_t i = 0; i < COUNT(path_calls) && error != ENOSYS; i++)
         if (path_calls[i].number == call->number)
             decode_path(denials, &scratch, call, &path_calls[i], error);
-    denials_decode_socket(denials, &scratch, call, error);
+    if (error != ENOENT)
+        denials_decode_socket(denials, &scratch, call, error);
     decode_call(denials, &scratch, call, error);
     arena_release(&scratch);
 }

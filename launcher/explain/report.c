@@ -1,6 +1,7 @@
 /* The report of --explain. Below its heading every line is valid in a policy: what must not be pasted is a comment. */
 #include "launcher/explain/denials.h"
 #include "launcher/handles/file.h"
+#include "launcher/load/offer.h"
 
 #include <unistd.h>
 
@@ -30,19 +31,18 @@ static void add_path(struct report *report, const struct suggestion *item)
     struct arena *arena = report->arena;
     const char *what =
         item->count > 1 ? arena_format(arena, "%s, and %zu more", item->example, item->count - 1) : item->example;
-    enum risk risk = suggest_risk(&context->site, item->path, item->access);
-    const char *line = survey_line_for(context, item->path, item->access);
-    if (!line)
-        add(report, NULL,
-            arena_format(arena, "%s: no line is offered, as %s", what,
-                         path_covers("/proc", item->path) ? "/proc is never writable"
-                         : risk == RISK_NEVER
-                             ? "it would open too much, or a secret; grant a narrower place that exists"
-                             : "a policy cannot spell that name; grant a directory above it"));
-    else if (risk == RISK_CREDENTIALS && !text_starts(line, "use "))
-        add(report, NULL, arena_format(arena, "%s   # WARNING: this line would expose credentials (%s)", line, what));
+    struct offer offer = offer_for(context, report->launch->program, item->path, item->access);
+    const char *reason = "a policy cannot spell that name; grant a directory above it";
+    if (suggest_risk(&context->site, item->path, item->access) == RISK_NEVER)
+        reason = path_covers("/proc", item->path)
+                     ? "/proc is never writable"
+                     : "it would open too much, or a secret; grant a narrower place that exists";
+    if (!offer.line)
+        add(report, NULL, arena_format(arena, "%s: no line is offered, as %s", what, reason));
+    else if (offer.warning)
+        add(report, NULL, arena_format(arena, "%s (%s)", offer_text(arena, offer), what));
     else
-        add(report, line, what);
+        add(report, offer.line, what);
 }
 
 void denials_report(struct denials *denials)
@@ -52,6 +52,7 @@ void denials_report(struct denials *denials)
     struct arena *arena = context->host.arena;
     struct report report = {.launch = launch, .arena = arena, .lines.arena = arena, .comments.arena = arena};
     size_t total = denials->path_count + denials->remark_count;
+    offer_prepare(context);
     size_t folded = suggest_fold(arena, &context->site, denials->paths, denials->path_count);
     for (size_t i = 0; i < folded; i++)
         add_path(&report, &denials->paths[i]);

@@ -45,5 +45,3 @@ MUST_USE bool survey_section(struct context *context, struct section *section, s
 MUST_USE bool survey_env_files(const struct context *context, const struct assignment **assignments, struct error *err);
 /* `text` with the real home for a leading `~`; NULL if there is no home. */
 const char *survey_expand_home(const struct context *context, const char *text);
-/* The line that would grant `access` to `path`, naming a built-in profile if one does; NULL if there must be none. */
-const char *survey_line_for(struct context *context, const char *path, enum access access);

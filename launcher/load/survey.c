@@ -2,7 +2,6 @@
 #include "launcher/handles/file.h"
 #include "launcher/load/context.h"
 #include "policy/plan.h"
-#include "policy/suggest.h"
 
 #include <errno.h>
 
@@ -116,28 +115,4 @@ bool survey_env_files(const struct context *context, const struct assignment **a
     }
     *assignments = first;
     return true;
-}
-
-const char *survey_line_for(struct context *context, const char *path, enum access access)
-{
-    struct arena *arena = context->host.arena;
-    for (const struct built_in_profile *profile = built_in_profiles; profile->name; profile++) {
-        struct section *section = table_get(&context->surveyed_profiles, profile->name);
-        struct error ignored;
-        if (!section && *profile->name != '.') {
-            section = NEW(arena, struct section);
-            table_put(arena, &context->surveyed_profiles, profile->name, section);
-            if (!profile_add_built_in(&context->profiles, section, profile->name, &ignored)
-                || !survey_section(context, section, &ignored))
-                continue;
-        }
-        for (const struct entry *entry = section ? section->entries : NULL; entry; entry = entry->after)
-            if (site_access(&context->site, entry) & access && path_covers(entry->place->path, path)) {
-                if (entry->origin.file == profile->file)
-                    return value_line(arena, "use", profile->name);
-                if (text_equal(entry->origin.file, "<managers>"))
-                    return suggest_line(arena, &context->site, entry->place->path, access);
-            }
-    }
-    return suggest_line(arena, &context->site, path, access);
 }

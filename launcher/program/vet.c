@@ -1,5 +1,7 @@
 #include "launcher/program/vet.h"
 
+#include "launcher/load/offer.h"
+
 #include <errno.h>
 
 enum { INTERPRETERS_MAX = 5 };
@@ -12,11 +14,11 @@ static bool require_grant(struct context *context, const struct plan *plan, cons
         return true;
     if (verdict.entry)
         return REFUSE_AT(err, verdict.entry, "%s%s is hidden by this line", role, file->path);
-    const char *line = survey_line_for(context, file->path, ACCESS_EXEC);
-    if (!line)
+    struct offer offer = offer_for(context, plan->program, file->path, ACCESS_EXEC);
+    if (!offer.line)
         return REFUSE(err, "%s%s is outside the grants, in a place that must not be granted", role, file->path);
-    return REFUSE(err, "%s%s is outside what may be executed; put '%s' %s", role, file->path, line,
-                  context_where_to_add(context, plan->program));
+    return REFUSE(err, "%s%s is outside what may be executed; put '%s' %s", role, file->path,
+                  offer_text(context->host.arena, offer), context_where_to_add(context, plan->program));
 }
 
 static bool require_unwritable(const struct plan *plan, const struct place *file, struct error *err)

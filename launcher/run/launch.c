@@ -59,8 +59,9 @@ static bool choose_directory(struct launch *launch, struct error *err)
     errno = place->error ? place->error : S_ISDIR(place->mode) ? 0 : ENOTDIR;
     if (errno)
         return FAIL_WITH(err, STATUS_FAILED, line ? &line->origin : NULL, "cannot start in %s: %m", place->written);
-    if (plan_judge(&launch->plan, place->path, ACCESS_READ).allowed)
-        return true;
+    struct verdict verdict = plan_judge(&launch->plan, place->path, ACCESS_READ);
+    if (verdict.entry)
+        return verdict.allowed || FAIL_AT(err, verdict.entry, "cannot start in %s, which this line hides", place->path);
     if (line)
         return FAIL_AT(err, line, "%s is outside the grants; choose a directory in the root %s, or add a 'read' line",
                        place->path, context->site.root);

@@ -60,6 +60,9 @@ static bool open_relays(struct supervisor *self)
             && !relay_open(&secrets->arena, &secrets->mask, stream, &self->relays[self->relay_count++]))
             return false;
     }
+    /* A pager would look for its keys on the relay's terminal, which has none. */
+    if (self->relays[0].terminal && !plan_variable(&self->launch->plan, "PAGER"))
+        plan_set_variable(self->arena, &self->launch->plan, "PAGER", "cat", NULL);
     return true;
 }
 

@@ -134,3 +134,19 @@ USER_TEST(chmod_does_not_keep_a_launchs_files_alive)
     assert_prints(run("stile -- ./deploy.sh"), "locked\n");
     assert_prints(run("ls $XDG_RUNTIME_DIR/stile/launch"), "");
 }
+
+TEST(fs_refuses_a_hole_that_has_a_second_name)
+{
+    write_file(".env", DEPLOY_TOKEN);
+    fence("hide = .env");
+    assert_prints(run("cp .env copy && stile fs read copy"), DEPLOY_TOKEN);
+    assert_refused(run("ln -f .env copy && stile fs read copy"), 125, "other hard links");
+}
+
+ROOT_TEST(fs_has_no_more_capabilities_than_a_command)
+{
+    write_file("foreign", "text");
+    fence("");
+    assert_prints(run("chown 54321 foreign && stile fs read foreign"), "text");
+    assert_refused(run("chmod 600 foreign && stile fs read foreign"), 1, "Permission denied");
+}

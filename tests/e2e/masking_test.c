@@ -213,3 +213,10 @@ TEST(output_that_cannot_be_written_is_an_error)
     deployment(.script = "echo report");
     assert_refused(run(DEPLOY " >/dev/full"), 125, "No space left on device");
 }
+
+TEST(tools_are_told_not_to_page_on_the_masks_terminal)
+{
+    deployment(.script = "echo \"pager ${PAGER-unset}\"");
+    assert_out_has(finish(start_on_terminal(DEPLOY)), "pager cat");
+    assert_prints(run(DEPLOY), "pager unset\n");
+}
