@@ -58,7 +58,7 @@ add_library(stile_policy STATIC ${policy_sources} ${PROJECT_BINARY_DIR}/profiles
 target_link_libraries(stile_policy PUBLIC stile_flags)
 
 # Two tools run during the build; a cross build runs them under CMAKE_CROSSCOMPILING_EMULATOR.
-add_executable(generate_filters launcher/generate/filters.c launcher/generate/syscalls.c)
+add_executable(generate_filters launcher/generate/filters.c launcher/generate/dispatch.c launcher/generate/syscalls.c)
 target_link_libraries(generate_filters PRIVATE stile_flags ${seccomp_library})
 add_custom_command(OUTPUT filters.c DEPENDS generate_filters COMMAND generate_filters filters.c VERBATIM)
 

@@ -1,4 +1,4 @@
-/* The seccomp programs, which libseccomp builds from generate/syscalls.c while stile is being built. */
+/* The seccomp programs, which generate/filters.c makes while stile is being built. */
 #pragma once
 
 #include "policy/rights.h"
@@ -6,7 +6,7 @@
 #include <linux/filter.h>
 #include <stddef.h>
 
-/* A filter is one of each, end to end. The first decides unknown numbers and the making of sockets. */
+/* A filter is one for calls, and then one for sockets, to which the first passes on the making of them. */
 struct filter_part {
     const struct sock_filter *code;
     size_t length;

@@ -1,12 +1,11 @@
 /* Prints the C source of the seccomp programs. It runs during the build, which saves each launch the making of them. */
 #include "launcher/confine/filter.h"
-#include "launcher/generate/syscalls.h"
+#include "launcher/generate/dispatch.h"
 #include "policy/arena.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/netlink.h>
-#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -30,7 +29,7 @@
 #define RULE(filter, action, name, ...) \
     add_rule(filter, action, name, (struct scmp_arg_cmp[]){__VA_ARGS__}, COUNT(((struct scmp_arg_cmp[]){__VA_ARGS__})))
 
-enum { CODE_MAX = 1024, RANGE_SHORTEST = 3, SOCKET_TYPE_MASK = 0xf, IOPRIO_WHO_PROCESS = 1 };
+enum { SOCKET_TYPE_MASK = 0xf, IOPRIO_WHO_PROCESS = 1 };
 
 static struct call {
     char name[32];
@@ -38,18 +37,7 @@ static struct call {
     int error; /* Not 0 for a call that can be refused. */
 } calls[SYSCALL_NEWEST + 1];
 
-struct code {
-    struct sock_filter items[CODE_MAX];
-    size_t length;
-};
-
-static void require(bool condition, const char *what)
-{
-    if (!condition) {
-        (void)fprintf(stderr, "cannot build the seccomp filters: %s\n", what);
-        exit(1);
-    }
-}
+static enum route routes[SYSCALL_NEWEST + 1];
 
 static int error_of(enum syscall_class class)
 {
@@ -79,10 +67,7 @@ static void classify(void)
 static scmp_filter_ctx start_filter(uint32_t otherwise)
 {
     scmp_filter_ctx filter = seccomp_init(otherwise);
-    /* A tree, not a list: it loads in a third of the time. */
-    require(filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)) == 0
-                && seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0,
-            "seccomp_init");
+    require(filter && seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)) == 0, "seccomp_init");
     return filter;
 }
 
@@ -98,6 +83,8 @@ static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *name, 
             name);
     if (action == SCMP_ACT_ERRNO(EPERM))
         calls[number].error = EPERM;
+    if (routes[number] != ROUTE_SOCKETS)
+        routes[number] = ROUTE_ARGUMENTS;
 }
 
 static void export(scmp_filter_ctx filter, struct code *code)
@@ -109,45 +96,6 @@ static void export(scmp_filter_ctx filter, struct code *code)
     require(size > 0 && (size_t)size < room && close(file) == 0, "the program's size");
     code->length += (size_t)size / sizeof *code->items;
     seccomp_release(filter);
-}
-
-/* The length of the run of calls from `first` that get the same error, if the run is worth a range of its own. */
-static int range_at(int first)
-{
-    int end = first;
-    while (end <= SYSCALL_NEWEST && calls[first].class != SYSCALL_ALLOWED && calls[end].class == calls[first].class)
-        end++;
-    return end - first >= RANGE_SHORTEST ? end - first : 0;
-}
-
-static void emit(struct code *code, uint16_t operation, uint32_t value, size_t if_true, size_t if_false)
-{
-    require(if_true <= UINT8_MAX && if_false <= UINT8_MAX, "a jump is too long");
-    code->items[code->length++] = (struct sock_filter){operation, (uint8_t)if_true, (uint8_t)if_false, value};
-}
-
-/* libseccomp has no rule for a range of numbers. The kernel runs the filter on every number as it loads it, so exit
- * early. */
-static void emit_ranges(struct code *code)
-{
-    size_t absent = 4; /* Where the two refusals stand, and then the rest of the filter. */
-    for (int number = 0; number <= SYSCALL_NEWEST; number += range_at(number) ? range_at(number) : 1)
-        absent += range_at(number) ? 2 : 0;
-    size_t denied = absent + 1;
-    size_t rest = absent + 2;
-    emit(code, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, arch), 0, 0);
-    emit(code, BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 0, absent - code->length - 1);
-    emit(code, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr), 0, 0);
-    for (int number = 0; number <= SYSCALL_NEWEST; number += range_at(number) ? range_at(number) : 1) {
-        if (range_at(number)) {
-            size_t refusal = calls[number].class == SYSCALL_DENIED ? denied : absent;
-            emit(code, BPF_JMP | BPF_JGE | BPF_K, (unsigned)number, 0, rest - code->length - 1);
-            emit(code, BPF_JMP | BPF_JGE | BPF_K, (unsigned)(number + range_at(number)), 0, refusal - code->length - 1);
-        }
-    }
-    emit(code, BPF_JMP | BPF_JGT | BPF_K, SYSCALL_NEWEST, 0, rest - code->length - 1);
-    emit(code, BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS, 0, 0);
-    emit(code, BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM, 0, 0);
 }
 
 static void allow_inet(scmp_filter_ctx filter, unsigned type, unsigned protocol)
@@ -177,14 +125,7 @@ static void build_sockets(unsigned allowed, struct code *code)
     }
     if (allowed & SOCKETS_ROUTE) /* For getifaddrs. */
         RULE(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_NETLINK), INT_IS(2, NETLINK_ROUTE));
-
-    struct code body = {0};
-    export(filter, &body);
-    emit_ranges(code);
-    emit(code, BPF_JMP | BPF_JEQ | BPF_K, SCMP_SYS(socket), 1, 0);
-    emit(code, BPF_JMP | BPF_JEQ | BPF_K, SCMP_SYS(socketpair), 0, body.length);
-    memcpy(code->items + code->length, body.items, body.length * sizeof *body.items);
-    code->length += body.length;
+    export(filter, code);
 }
 
 static void deny_by_argument(scmp_filter_ctx filter)
@@ -217,10 +158,12 @@ static void deny_by_argument(scmp_filter_ctx filter)
 static void build_calls(unsigned choices, struct code *code)
 {
     scmp_filter_ctx filter = start_filter(SCMP_ACT_ALLOW);
-    for (int number = 0; number <= SYSCALL_NEWEST; number += range_at(number) ? range_at(number) : 1)
-        if (calls[number].class != SYSCALL_ALLOWED && !range_at(number))
-            require(seccomp_rule_add(filter, SCMP_ACT_ERRNO((unsigned)error_of(calls[number].class)), number, 0) == 0,
-                    calls[number].name);
+    struct code arguments = {0};
+    for (size_t number = 0; number < COUNT(routes); number++)
+        routes[number] = calls[number].class == SYSCALL_ABSENT   ? ROUTE_ABSENT
+                         : calls[number].class == SYSCALL_DENIED ? ROUTE_DENY
+                                                                 : ROUTE_ALLOW;
+    routes[SCMP_SYS(socket)] = routes[SCMP_SYS(socketpair)] = ROUTE_SOCKETS;
     deny_by_argument(filter);
     if (choices & CALLS_GUARD_TRUNCATION) {
         /* O_TRUNC needs no write right where the file is not opened for writing, and openat2 hides its flags. */
@@ -236,7 +179,8 @@ static void build_calls(unsigned choices, struct code *code)
         RULE(filter, SCMP_ACT_ERRNO(0), "setsockopt", INT_IS(1, IPPROTO_IP));
         RULE(filter, SCMP_ACT_ERRNO(0), "setsockopt", INT_IS(1, IPPROTO_IPV6));
     }
-    export(filter, code);
+    export(filter, &arguments);
+    dispatch_build(routes, seccomp_arch_native(), &arguments, code);
 }
 
 static void print_parts(const char *name, unsigned count, void (*build)(unsigned, struct code *))

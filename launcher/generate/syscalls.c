@@ -49,15 +49,15 @@ const char *const syscall_classes[SYSCALL_CLASSES] = {
     " process_mrelease syslog userfaultfd"
     /* Administration. These need a capability as well. */
     " acct adjtimex clock_adjtime clock_settime delete_module finit_module init_module ioperm iopl kexec_file_load"
-    " kexec_load quotactl quotactl_fd reboot setdomainname sethostname settimeofday swapoff swapon vhangup ",
+    " kexec_load quotactl quotactl_fd reboot setdomainname sethostname settimeofday swapoff swapon vhangup"
+    /* Obsolete, or never implemented. */
+    " _sysctl afs_syscall create_module epoll_ctl_old epoll_wait_old get_kernel_syms getpmsg nfsservctl putpmsg"
+    " query_module security sysfs tuxcall uselib ustat vserver ",
 
     [SYSCALL_ABSENT] =
         /* A filter cannot see clone3's flags, nor what passes through io_uring. */
     " clone3 io_uring_enter io_uring_register io_uring_setup"
     /* Newer ways to do what is denied above, or can be done by an older call. */
     " fchroot=472 file_setattr=469 listmount=458 listns=470 lsm_set_self_attr=460 open_tree_attr=467"
-    " removexattrat=466 setxattrat=463 statmount=457"
-    /* Obsolete, or never implemented. */
-    " _sysctl afs_syscall create_module epoll_ctl_old epoll_wait_old get_kernel_syms getpmsg nfsservctl putpmsg"
-    " query_module security sysfs tuxcall uselib ustat vserver ",
+    " removexattrat=466 setxattrat=463 statmount=457 ",
 };

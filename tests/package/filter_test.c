@@ -45,8 +45,8 @@ static bool jumps(struct sock_filter step, uint32_t value)
 /* ALLOWED, or the errno. */
 static int verdict(unsigned sockets, unsigned calls, struct seccomp_data call)
 {
-    const struct filter_part first = filter_for_sockets[sockets];
-    const struct filter_part second = filter_for_calls[calls];
+    const struct filter_part first = filter_for_calls[calls];
+    const struct filter_part second = filter_for_sockets[sockets];
     uint32_t value = 0;
     for (size_t at = 0; at < first.length + second.length; at++) {
         struct sock_filter step = at < first.length ? first.code[at] : second.code[at - first.length];
