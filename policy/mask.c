@@ -48,14 +48,22 @@ static void add_base64(struct arena *arena, struct mask *mask, struct bytes secr
 {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
     const unsigned char *data = (const unsigned char *)secret.data;
-    struct text form = {.arena = arena};
+    char *form = arena_allocate(arena, secret.length * 3 / 2);
+    size_t length = 0;
     for (size_t bit = (6 - shift * 8 % 6) % 6; bit + 6 <= secret.length * 8; bit += 6) {
         unsigned pair = (unsigned)data[bit / 8] << 8 | (bit / 8 + 1 < secret.length ? data[bit / 8 + 1] : 0U);
         unsigned value = pair >> (10 - bit % 8) & 63;
-        text_add(&form, width && bit && bit / 6 % width == 0 ? "\n" : "");
-        text_add_bytes(&form, value < 62 ? &alphabet[value] : &last_two[value - 62], 1);
+        if (width && length % (width + 1) == width)
+            form[length++] = '\n';
+        form[length++] = *(value < 62 ? &alphabet[value] : &last_two[value - 62]);
     }
-    add_form(arena, mask, form.data, form.length);
+    add_form(arena, mask, form, length);
+}
+
+static bool is_kept(unsigned char byte, const char *kept)
+{
+    return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z')
+           || (byte && strchr(kept, byte));
 }
 
 static void add_url(struct arena *arena, struct mask *mask, struct bytes secret, const char *kept, const char *digits,
@@ -64,8 +72,7 @@ static void add_url(struct arena *arena, struct mask *mask, struct bytes secret,
     struct text form = {.arena = arena};
     for (size_t i = 0; i < secret.length; i++) {
         unsigned char byte = (unsigned char)secret.data[i];
-        bool plain = (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z')
-                     || (byte && strchr(kept, byte));
+        bool plain = is_kept(byte, kept);
         char escape[] = {'%', digits[byte >> 4], digits[byte & 15]};
         if (plus && byte == ' ')
             text_add(&form, "+");
@@ -73,6 +80,15 @@ static void add_url(struct arena *arena, struct mask *mask, struct bytes secret,
             text_add_bytes(&form, plain ? &secret.data[i] : escape, plain ? 1 : 3);
     }
     add_form(arena, mask, form.data, form.length);
+}
+
+/* Whether every URL encoder leaves it as it is, as with most tokens. */
+static bool is_unreserved(struct bytes secret)
+{
+    for (size_t i = 0; i < secret.length; i++)
+        if (!is_kept((unsigned char)secret.data[i], "-_."))
+            return false;
+    return true;
 }
 
 void mask_add(struct arena *arena, struct mask *mask, struct bytes secret)
@@ -88,6 +104,8 @@ void mask_add(struct arena *arena, struct mask *mask, struct bytes secret)
     }
     add_base64(arena, mask, secret, 0, "+/", 76); /* As base64(1) wraps it, */
     add_base64(arena, mask, secret, 0, "+/", 64); /* and openssl. */
+    if (is_unreserved(secret))
+        return;
     for (size_t i = 0; i < COUNT(kept); i++) {
         add_url(arena, mask, secret, kept[i], "0123456789ABCDEF", false);
         add_url(arena, mask, secret, kept[i], "0123456789ABCDEF", true);

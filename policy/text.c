@@ -53,10 +53,15 @@ static bool misleads_the_eye(unsigned code)
 void text_add_escaped(struct text *text, const char *string, bool json)
 {
     for (const char *at = string; *at;) {
+        size_t plain = 0;
+        while (at[plain] >= ' ' && at[plain] <= '~' && at[plain] != '"' && at[plain] != '\\')
+            plain++;
         unsigned code = 0;
-        size_t length = decode((const unsigned char *)at, &code);
+        size_t length = plain ? plain : decode((const unsigned char *)at, &code);
         char escape[16];
-        if (!length || misleads_the_eye(code)) {
+        if (plain) {
+            text_add_bytes(text, at, plain);
+        } else if (!length || misleads_the_eye(code)) {
             (void)snprintf(escape, sizeof escape, json || length > 1 ? "\\u%04x" : "\\x%02x", code);
             text_add(text, code == '\n' ? "\\n" : code == '\t' ? "\\t" : escape);
         } else {

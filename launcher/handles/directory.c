@@ -58,7 +58,7 @@ static int compare_names(const void *a, const void *b)
 bool directory_list(struct arena *arena, const struct directory *directory, char ***names)
 {
     CLOSING int handle = handle_open(directory->handle, ".", O_RDONLY | O_DIRECTORY, 0);
-    alignas(struct dirent64) char buffer[8192];
+    alignas(struct dirent64) char buffer[2048];
     size_t count = 0;
     ssize_t length = -1;
     *names = NEW(arena, char *);

@@ -32,7 +32,7 @@ const char *digest_bytes(struct arena *arena, struct bytes bytes)
 const char *digest_file(struct arena *arena, int from, struct bytes head, int copy, uint64_t *budget)
 {
     struct sha256_ctx state;
-    char buffer[32 << 10];
+    char buffer[8 << 10];
     sha256_init(&state);
     off_t offset = 0;
     struct bytes piece = head;
