@@ -53,7 +53,7 @@ static bool check_present(const struct entry *entry, struct error *err)
 {
     /* A sandbox can make a hole unreachable for a moment with chmod, so there only real absence counts. */
     int error = entry->place->error;
-    bool hole = entry->key == KEY_PROTECT || entry->key == KEY_HIDE;
+    bool hole = entry_is_hole(entry);
     bool absent = error == ENOENT || error == ENOTDIR || (!hole && (error == EACCES || error == ELOOP));
     if (!error || (absent && entry->optional))
         return true;
@@ -78,7 +78,7 @@ static bool add_entry(struct arena *arena, struct plan *plan, const struct secti
                       struct error *err)
 {
     unsigned access = entry->place ? site_access(plan->site, entry) : 0;
-    bool hole = entry->place && (entry->key == KEY_PROTECT || entry->key == KEY_HIDE);
+    bool hole = entry->place && entry_is_hole(entry);
     if ((access || hole) && !check_present(entry, err))
         return false;
     if (access && !entry->place->error

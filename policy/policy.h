@@ -81,6 +81,11 @@ static inline uint64_t section_number(const struct section *section, enum key ke
     return section && section->first[key] ? section->first[key]->number : otherwise;
 }
 
+static inline bool entry_is_hole(const struct entry *entry)
+{
+    return entry->key == KEY_PROTECT || entry->key == KEY_HIDE;
+}
+
 static inline bool program_is_high(const struct section *program)
 {
     return section_number(program, KEY_TIER, 0) == TIER_HIGH;

@@ -59,6 +59,14 @@ const struct entry *site_writer(const struct site *site, const struct place *pla
     return writer;
 }
 
+bool site_is_interpreter(const struct site *site, const struct place *place)
+{
+    /* A link to busybox is the applet of its own name, and one that a sandbox can bend says nothing. */
+    const char *file = path_name(place->path);
+    return script_is_interpreter(path_name(place->written))
+           || (script_is_interpreter(file) && !strstr(file, "box") && !site_writer(site, place));
+}
+
 const struct link *site_escape(const struct site *site, const struct place *place)
 {
     FOR_EACH (link, place->links) {
@@ -118,7 +126,7 @@ static bool review_grant(const struct site *site, const struct entry *grant, str
 
 static bool review_entry(const struct site *site, const struct entry *entry, struct error *err)
 {
-    if (entry->place && (entry->key == KEY_PROTECT || entry->key == KEY_HIDE))
+    if (entry->place && entry_is_hole(entry))
         return review_hole(site, entry, err);
     if (entry->place && entry->key == KEY_ENV_FILE && entry->place->links && site_writer(site, entry->place))
         FOR_EACH (hide, site->policy->top.first[KEY_HIDE])
@@ -145,7 +153,7 @@ static bool review_section(const struct site *site, const struct section *sectio
  * wrapper that takes one first, as timeout does. */
 static bool fixes_first_operand(const struct words *words, bool own_operand)
 {
-    bool code = false; /* After which further options would still count, so the rest must be fixed too. */
+    bool code = false; /* Something to run has come by, which is enough if the whole line is fixed. */
     for (size_t i = 0; i < words->count; i++) {
         const char *word = words->items[i];
         const char *before = i ? words->items[i - 1] : "";
@@ -153,16 +161,17 @@ static bool fixes_first_operand(const struct words *words, bool own_operand)
             return false;
         if (*word == '-' && !glob_list_match("--version --help", word))
             continue;
-        /* A word after an option may be that option's value, and env goes on past assignments to a further program. */
-        bool script =
-            *before == '-' ? strpbrk(word, "/.") && !strpbrk(word, " (;=") : !strchr(word, '=') || strchr(word, ' ');
-        if (script && own_operand) {
-            own_operand = false;
-            continue;
-        }
-        if (glob_list_match("-c -[a-z]c -m", before) || (script && !script_is_interpreter(path_name(word))))
+        if (glob_list_match("-c -[a-z]c -m -jar", before))
             return true;
-        code |= glob_list_match("-e -[a-z]e -E -p -r --eval", before);
+        if (*before == '-' && !text_equal(before, "--")) {
+            /* It may be the option's value, and then further options would still count. */
+            code |= strpbrk(word, "/.") || glob_list_match("-e -[a-z]e -E -p -r --eval", before);
+        } else if (!script_is_interpreter(path_name(word)) && !text_equal(word, "run")
+                   && (!strchr(word, '=') || strchr(word, ' '))) {
+            if (!own_operand)
+                return true;
+            own_operand = false;
+        }
     }
     return code;
 }
@@ -171,9 +180,7 @@ static bool review_program(const struct site *site, const struct section *progra
 {
     const struct entry *path = program->first[KEY_PATH];
     const char *file = path_name(path->place->path);
-    bool interpreter = script_is_interpreter(path_name(path->place->written))
-                       || (script_is_interpreter(file) && !strstr(file, "box") && !site_writer(site, path->place));
-    if (!program_is_high(program) || !interpreter)
+    if (!program_is_high(program) || !site_is_interpreter(site, path->place))
         return true;
     const struct entry *args = program->first[KEY_ARGS];
     while (args && fixes_first_operand(args->words, glob_list_match("timeout flock", file)))
@@ -181,7 +188,8 @@ static bool review_program(const struct site *site, const struct section *progra
             return true;
     return FAIL_AT(err, args ? args : path,
                    "%s runs whatever it is told, so a high-tier entry must fix its first "
-                   "argument, the script or the code to run, in each 'args' line; better, list the script itself",
+                   "argument, the script or the code to run, in each 'args' line (after options, put '--' before it); "
+                   "better, list the script itself",
                    path->text);
 }
 

@@ -35,6 +35,8 @@ void site_add_writable(struct arena *arena, struct site *site, const struct entr
 
 /* A line that lets a sandbox change `place`, or change where its path leads; or NULL. */
 const struct entry *site_writer(const struct site *site, const struct place *place);
+/* Whether the program at `place` runs whatever it is told, under either of its names. */
+bool site_is_interpreter(const struct site *site, const struct place *place);
 /* A link on the way to `place` that a sandbox could have planted and that leads out of its grant; or NULL. */
 const struct link *site_escape(const struct site *site, const struct place *place);
 /* Fails with `status` if the entry's place has such a link. */

@@ -50,25 +50,31 @@ static bool misleads_the_eye(unsigned code)
            || code == 0xfeff || (code >= 0x2028 && code <= 0x202e) || (code >= 0x2060 && code <= 0x2069);
 }
 
+/* Adds the character at `at`, which is not plain ASCII, and returns its length. */
+static size_t add_special(struct text *text, const char *at, bool json)
+{
+    unsigned code = 0;
+    size_t length = decode((const unsigned char *)at, &code);
+    char escape[16];
+    if (!length || misleads_the_eye(code)) {
+        (void)snprintf(escape, sizeof escape, json || length > 1 ? "\\u%04x" : "\\x%02x", code);
+        text_add(text, code == '\n' ? "\\n" : code == '\t' ? "\\t" : escape);
+    } else {
+        text_add(text, json && (code == '"' || code == '\\') ? "\\" : "");
+        text_add_bytes(text, at, length);
+    }
+    return length ? length : 1;
+}
+
 void text_add_escaped(struct text *text, const char *string, bool json)
 {
     for (const char *at = string; *at;) {
         size_t plain = 0;
         while (at[plain] >= ' ' && at[plain] <= '~' && at[plain] != '"' && at[plain] != '\\')
             plain++;
-        unsigned code = 0;
-        size_t length = plain ? plain : decode((const unsigned char *)at, &code);
-        char escape[16];
-        if (plain) {
-            text_add_bytes(text, at, plain);
-        } else if (!length || misleads_the_eye(code)) {
-            (void)snprintf(escape, sizeof escape, json || length > 1 ? "\\u%04x" : "\\x%02x", code);
-            text_add(text, code == '\n' ? "\\n" : code == '\t' ? "\\t" : escape);
-        } else {
-            text_add(text, json && (code == '"' || code == '\\') ? "\\" : "");
-            text_add_bytes(text, at, length);
-        }
-        at += length ? length : 1;
+        text_add_bytes(text, at, plain);
+        at += plain;
+        at += *at ? add_special(text, at, json) : 0;
     }
 }
 

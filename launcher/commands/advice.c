@@ -36,6 +36,14 @@ static const char *operand_of(const char *line, const char *from, const char *co
     return NULL;
 }
 
+#define IMPORTS_FROM_HERE \
+    "has Python import from the working directory, where a sandbox may plant a module; put -I before -c or -m"
+
+static bool imports_from_here(const char *line)
+{
+    return glob_match("*python* -[cm] *", line) && !glob_match("*python* -[IP]*", line);
+}
+
 static bool names_own_directory(const char *text)
 {
     return strstr(text, "$0") || strstr(text, "${0") || strstr(text, "BASH_SOURCE");
@@ -101,6 +109,8 @@ static const char *advise_on_lines(const struct context *context, const struct s
                                 "%s:%u runs $0 again, which is the original that the pin does not seal; name the right "
                                 "shell in the #! line",
                                 name, number);
+        if (*line != '#' && imports_from_here(line))
+            return arena_format(arena, "%s:%u " IMPORTS_FROM_HERE, name, number);
         if (*line != '#' && entered && program->first[KEY_WITH]
             && (names_own_directory(entered) || glob_list_match(own.data, entered)))
             return arena_format(arena,
@@ -111,40 +121,55 @@ static const char *advise_on_lines(const struct context *context, const struct s
     return NULL;
 }
 
+/* A binary finds its code by an argument. Only one that names a `with` file leads to a copy. */
+static const char *advise_on_arguments(const struct context *context, const struct section *program,
+                                       const struct entry *args)
+{
+    struct arena *arena = context->host.arena;
+    const struct entry *start = program->first[KEY_CHDIR];
+    bool interpreter = site_is_interpreter(&context->site, program->first[KEY_PATH]->place);
+    bool named = false;
+    for (size_t i = 0; args && i < args->words->count; i++) {
+        const char *word = args->words->items[i];
+        const struct place *file =
+            place_describe(arena, path_normalize(arena, start ? start->place->path : context->site.root, word));
+        named |= is_covered(program, file->written);
+        if (interpreter && S_ISREG(file->mode) && site_writer(&context->site, file)
+            && !is_covered(program, file->written))
+            return arena_format(
+                arena,
+                "program %s runs %s, which a sandbox can write and the pin does not seal; list it in a 'with' line",
+                program->name, word);
+    }
+    if (args && imports_from_here(arena_format(arena, "%s %s", program->first[KEY_PATH]->text, args->text)))
+        return arena_format(arena, "program %s " IMPORTS_FROM_HERE, program->name);
+    if (!named && program->first[KEY_WITH] && !site_writer(&context->site, program->first[KEY_PATH]->place))
+        return arena_format(arena,
+                            "program %s can run with no argument that names a 'with' file, and then reads the writable "
+                            "originals; name one as a word of its own, as in '-f Makefile'",
+                            program->name);
+    return NULL;
+}
+
 const char *advice_for_script(const struct context *context, const struct section *program)
 {
     struct arena *arena = context->host.arena;
-    const struct entry *path = program->first[KEY_PATH];
-    const struct entry *start = program->first[KEY_CHDIR];
+    const struct place *place = program->first[KEY_PATH]->place;
     struct bytes bytes = {0};
     struct script script;
-    if (script_is_interpreter(path_name(path->place->written))) {
-        FOR_EACH (args, program->first[KEY_ARGS]) {
-            if (text_starts(path_name(path->place->written), "python") && glob_list_match("-[cm]*", args->text))
-                return arena_format(arena,
-                                    "program %s imports from its working directory first, where a sandbox may plant a "
-                                    "module; put -I before -c or -m",
-                                    program->name);
-            for (size_t i = 0; i < args->words->count; i++) {
-                const struct place *file =
-                    place_describe(arena, path_normalize(arena, start ? start->place->path : context->site.root,
-                                                         args->words->items[i]));
-                if (S_ISREG(file->mode) && site_writer(&context->site, file) && !is_covered(program, file->written))
-                    return arena_format(arena,
-                                        "program %s runs %s, which a sandbox can write and the pin does not "
-                                        "seal; list it in a 'with' line",
-                                        program->name, args->words->items[i]);
-            }
-        }
-        return NULL;
-    }
-    CLOSING int handle = S_ISREG(path->place->mode) ? place_open(path->place, O_RDONLY) : -1;
+    CLOSING int handle = S_ISREG(place->mode) ? place_open(place, O_RDONLY) : -1;
     if (handle < 0 || !file_read(arena, handle, SCRIPT_READ_MAX, &bytes)
         || !script_parse(arena,
                          (struct bytes){bytes.data, bytes.length < SCRIPT_HEAD_SIZE ? bytes.length : SCRIPT_HEAD_SIZE},
                          &script))
         return NULL;
-    return script.shell ? advise_on_lines(context, program, bytes) : NULL;
+    if (script.interpreter)
+        return script.shell ? advise_on_lines(context, program, bytes) : NULL;
+    const struct entry *args = program->first[KEY_ARGS];
+    const char *warning = advise_on_arguments(context, program, args);
+    while (!warning && args && (args = args->next))
+        warning = advise_on_arguments(context, program, args);
+    return warning;
 }
 
 static void advise_on_holes(struct advice *advice, const struct launch *launch)

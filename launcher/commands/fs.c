@@ -208,7 +208,8 @@ bool run_fs(struct context *context, int *status, struct error *err)
     request.root.directory = (struct directory){place_open(root, O_PATH), root->path};
     if (request.root.directory.handle < 0)
         return FAIL(err, "cannot open the root %s: %m", root->path);
-    if (!privileges_switch_user(&context->user, err) || !privileges_drop(err))
+    /* Root that stays root keeps its capabilities, without which a replaced file would lose its owner. */
+    if (context->user.switches && (!privileges_switch_user(&context->user, err) || !privileges_drop(err)))
         return false;
     err->status = 0;
     if (locate(&request, &path, err) && perform(&request, path) && fflush(stdout) == 0)

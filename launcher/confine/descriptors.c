@@ -18,7 +18,7 @@ static bool check_against_holes(struct arena *arena, const struct plan *plan, co
     if (plan->hole_count && !path && errno != ENOENT)
         return FAIL(err, "cannot tell what descriptor %d is: %m", file->handle);
     const struct entry *hole = path ? plan_judge(plan, path, ACCESS_WRITE).entry : NULL;
-    return !hole || (hole->key != KEY_PROTECT && hole->key != KEY_HIDE)
+    return !hole || !entry_is_hole(hole)
            || FAIL_AT(err, hole,
                       "descriptor %d is open on %s, and would lead round this line; pass the content "
                       "through a pipe",

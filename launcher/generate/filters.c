@@ -83,8 +83,7 @@ static void add_rule(scmp_filter_ctx filter, uint32_t action, const char *name, 
             name);
     if (action == SCMP_ACT_ERRNO(EPERM))
         calls[number].error = EPERM;
-    if (routes[number] != ROUTE_SOCKETS)
-        routes[number] = ROUTE_ARGUMENTS;
+    routes[number] = ROUTE_ARGUMENTS;
 }
 
 static void export(scmp_filter_ctx filter, struct code *code)

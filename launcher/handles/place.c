@@ -80,6 +80,15 @@ static bool open_directly(struct arena *arena, const char *path, int flags, stru
     return false;
 }
 
+/* Notes that a `..` leaves the first `used` bytes of `path`, and returns the length of what remains. */
+static size_t step_out(struct arena *arena, const char *path, size_t used, struct place *place)
+{
+    struct link *left = NEW(arena, struct link);
+    *left = (struct link){.next = place->exits, .path = arena_copy(arena, path, used)};
+    place->exits = left;
+    return used > 1 ? path_parent_length(path, used) : used;
+}
+
 /* Resolves `rest` name by name, as the kernel would, and notes each link. Then opens the place. */
 static void follow_links(struct arena *arena, const char *rest, int flags, struct place *place)
 {
@@ -91,12 +100,7 @@ static void follow_links(struct arena *arena, const char *rest, int flags, struc
         const char *name = rest;
         rest += length;
         if (length <= 2 && strncmp(name, "..", length) == 0) {
-            if (length == 2) {
-                struct link *left = NEW(arena, struct link);
-                *left = (struct link){.next = place->exits, .path = arena_copy(arena, path, used)};
-                place->exits = left;
-            }
-            used = length == 2 && used > 1 ? path_parent_length(path, used) : used;
+            used = length == 2 ? step_out(arena, path, used, place) : used;
             path[used] = '\0';
             continue;
         }

@@ -125,7 +125,10 @@ static const char *copy_named_by(const struct sealing *sealing, const char *word
 
 static bool has_copy(const struct sealing *sealing, const char *word, size_t length)
 {
-    const char *copy = copy_named_by(sealing, arena_copy(sealing->arena, word, length));
+    word = arena_copy(sealing->arena, word, length);
+    const char *copy = copy_named_by(sealing, word);
+    if (copy && sealing->quarters->dry) /* No copies were made, and nothing will run. */
+        copy = path_join(sealing->arena, sealing->vetted->directory->path, word);
     int error = copy ? place_describe(sealing->arena, copy)->error : ENOENT;
     return error != ENOENT && error != ENOTDIR && error != ENAMETOOLONG;
 }

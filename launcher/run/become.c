@@ -42,9 +42,7 @@ void launch_become(struct launch *launch, struct error *err)
         error_set(err, STATUS_FAILED, NULL, "cannot set up the command's streams and signals: %m");
         return;
     }
-    if (!confine(launch, &file, err))
-        return;
-    if (!limits_apply(&launch->plan, err))
+    if (!confine(launch, &file, err) || !limits_apply(&launch->plan, err))
         return;
     if (vetted->path)
         execve(vetted->path, vetted->words, environment);

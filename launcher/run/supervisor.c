@@ -13,13 +13,8 @@
 #include <unistd.h>
 
 #define INTERRUPT_SIGNAL SIGRTMAX
-enum {
-    TERM_GRACE = 5000,
-    KILL_INTERVAL = 20,
-    OUTPUT_GRACE = 250,
-    STALL_GRACE = 1000,
-    REAPS_AT_ONCE = 64
-}; /* Times in milliseconds. */
+enum { TERM_GRACE = 5000, KILL_INTERVAL = 20, OUTPUT_GRACE = 250, STALL_GRACE = 1000 }; /* In milliseconds. */
+enum { REAPS_AT_ONCE = 64 };
 
 struct supervisor {
     struct launch *launch;
@@ -129,10 +124,11 @@ static bool start(struct supervisor *self, struct error *err)
     struct launch *launch = self->launch;
     sigset_t all;
     sigset_t caller_mask;
-    if (launch->plan.timeout && getpid() != 1 && !processes_are_visible(self->arena))
-        return FAIL(err, "'timeout' needs /proc, to find all that the command starts");
-    if (launch->plan.timeout && getpid() != 1)
+    if (launch->plan.timeout && getpid() != 1) {
+        if (!processes_are_visible(self->arena))
+            return FAIL(err, "'timeout' needs /proc, to find all that the command starts");
         self->strangers = processes_children(self->arena);
+    }
     bool explain = launch->context->options.given[OPTION_EXPLAIN];
     pid_t parent = getpid();
     (void)sigfillset(&all);

@@ -24,8 +24,8 @@ static char **expand_words(const struct context *context, const struct entry *so
     return words;
 }
 
-static bool require_unwritable(const struct context *context, const struct entry *source, const char *path,
-                               struct error *err)
+static bool check_runnable(const struct context *context, const struct entry *source, const char *path,
+                           struct error *err)
 {
     struct arena *arena = context->host.arena;
     return !site_writer(&context->site, place_describe(arena, path_join(arena, "/", path)))
@@ -46,12 +46,11 @@ bool secret_command_check(const struct context *context, const struct entry *sou
         return FAIL_AT(err, source, "cannot run %s: %m", file->written);
     if (!command_read_head(context->host.arena, file, &head, &script, err))
         return FAIL_AT(err, source, "cannot read the #! line of %s", file->written);
-    if (script.interpreter && !require_unwritable(context, source, script.interpreter, err))
+    if (script.interpreter && !check_runnable(context, source, script.interpreter, err))
         return false;
     /* Any of an interpreter's words may be its script. */
-    for (char **word = expand_words(context, source) + 1; *word && script_is_interpreter(path_name(file->written));
-         word++)
-        if (!require_unwritable(context, source, *word, err))
+    for (char **word = expand_words(context, source) + 1; *word && site_is_interpreter(&context->site, file); word++)
+        if (!check_runnable(context, source, *word, err))
             return false;
     return true;
 }

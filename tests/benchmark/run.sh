@@ -49,13 +49,13 @@ deployment() {
 measure_launch() {
     local others=() tool
     local bubblewrap=(--unshare-all --ro-bind / / --dev /dev --proc /proc --bind "$PWD" "$PWD" /bin/true)
+    local setpriv=(--no-new-privs --landlock-access fs --landlock-rule 'path-beneath:read-file,read-dir,execute:/usr'
+        --landlock-rule path-beneath:read-file:/etc --landlock-rule "path-beneath:read-file,write-file:$PWD" /bin/true)
     if tool=$(command -v bwrap) && "$tool" "${bubblewrap[@]}"; then
         others+=(::: bubblewrap "$tool" "${bubblewrap[@]}")
     fi
-    if tool=$(command -v setpriv) && [[ $("$tool" --help) == *landlock* ]]; then
-        others+=(::: setpriv "$tool" --no-new-privs --landlock-access fs
-            --landlock-rule "path-beneath:read-file,read-dir,execute:/usr" --landlock-rule "path-beneath:read-file:/etc"
-            --landlock-rule "path-beneath:read-file,write-file:$PWD" /bin/true)
+    if tool=$(command -v setpriv) && "$tool" "${setpriv[@]}" 2>/dev/null; then
+        others+=(::: setpriv "$tool" "${setpriv[@]}")
     fi
     policy
     echo "/bin/true under a trusted policy with 'use = git'"

@@ -38,7 +38,8 @@ TEST(a_named_policy_bent_towards_a_secret_shows_none_of_it)
 TEST(a_secrets_command_runs_no_script_that_a_sandbox_can_write)
 {
     const char *const forms[] = {"/bin/sh \"%s/my tools/get.sh\"", "/bin/bash -o errexit \"%s/my tools/get.sh\"",
-                                 "/usr/bin/env sh \"%s/my tools/get.sh\""};
+                                 "/usr/bin/env sh \"%s/my tools/get.sh\"", "~/runner \"%s/my tools/get.sh\""};
+    assert_status(run("ln -s /bin/sh ~/runner"), 0);
     write_script("deploy.sh", REVIEWED_SCRIPT);
     write_file("my tools/get.sh", "echo planted\n");
     write_file("../outside/my tools/get.sh", "echo " DEPLOY_TOKEN "\n");
@@ -57,8 +58,11 @@ TEST(a_secrets_command_runs_no_script_that_a_sandbox_can_write)
 
 TEST(an_options_value_is_not_taken_for_an_interpreters_script)
 {
-    const char *const open[] = {"-o pipefail ...", "-o pipefail", "-W ignore *", "-e 'print(1.0)' ...", "A=1 sh ..."};
-    const char *const fixed[] = {"job ...", "-o pipefail job.sh ...", "-ec 'echo $1' ...", "-e 'print(1.0)'"};
+    const char *const open[] = {
+        "-o pipefail ...",        "-o pipefail", "-W ignore *", "-e 'print(1.0)' ...", "A=1 sh ...",
+        "--rcfile /dev/null ...", "run ..."};
+    const char *const fixed[] = {"job ...", "-x -- job.sh *", "-o pipefail job.sh ...", "-ec 'echo $1' ...",
+                                 "-e 'print(1.0)'"};
     for (size_t i = 0; i < LENGTH_OF(open); i++) {
         fence("[program shell]\npath = /bin/bash\ntier = high\nargs = %s", open[i]);
         assert_refused(run("stile -- true"), 125, "must fix its first argument");
@@ -143,10 +147,22 @@ TEST(fs_refuses_a_hole_that_has_a_second_name)
     assert_refused(run("ln -f .env copy && stile fs read copy"), 125, "other hard links");
 }
 
-ROOT_TEST(fs_has_no_more_capabilities_than_a_command)
+TEST(pin_warns_where_a_program_would_find_code_that_is_not_sealed)
 {
-    write_file("foreign", "text");
-    fence("");
-    assert_prints(run("chown 54321 foreign && stile fs read foreign"), "text");
-    assert_refused(run("chmod 600 foreign && stile fs read foreign"), 1, "Permission denied");
+    write_file("Makefile", "");
+    write_script("deploy.sh", "#!/bin/sh\npython3 -I -m json.tool\npython3 -u -m json.tool\n");
+    fence("[program deploy]\npath = deploy.sh\ntier = high");
+    assert_err_has(run("stile pin"), "deploy.sh:3 has Python import from the working directory");
+    fence("[program build]\npath = /bin/cat\ntier = high\nwith = Makefile\nargs = -u Makefile\nargs = deploy");
+    assert_err_has(run("stile pin"), "reads the writable originals");
+    fence("[program build]\npath = /bin/cat\ntier = high\nwith = Makefile\nargs = -u Makefile");
+    assert_string_equal(assert_status(run("stile pin"), 0).err, "");
+}
+
+TEST(check_refuses_an_argument_that_leads_through_a_pinned_tree_as_the_launch_does)
+{
+    write_file("tasks/a", "");
+    list_high_tier("/bin/cat", "", "args = tasks/*\nwith = tasks");
+    assert_status(run("stile check -- cat tasks/a"), 0);
+    assert_err_has(assert_status(run("stile check -- cat tasks/../stile.policy"), 126), "and out again");
 }
