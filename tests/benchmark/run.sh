@@ -71,11 +71,11 @@ measure_script() {
 }
 
 measure_compile() {
-    local line=(/bin/sh -c 'cc -O2 -D_GNU_SOURCE -I. -c policy/*.c')
+    local line=(/bin/sh -c 'cc -O2 -D_GNU_SOURCE -I. -c policy/p*.c')
     cp -R "$checkout/policy" .
     policy
-    echo "Compiling stile's policy/ with cc -O2"
-    turns 15 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}"
+    echo "Compiling some of stile's own files with cc -O2"
+    turns 31 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}"
 }
 
 measure_walk() {

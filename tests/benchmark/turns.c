@@ -1,6 +1,6 @@
 /*
  * Runs commands in turn, round after round, so that a change in the machine's mood falls on all alike. Prints each
- * one's median wall time, its ratio to the first one's, and its peak memory.
+ * one's median wall time, its median ratio to the first one's, and its peak memory.
  *
  * Usage: turns ROUNDS ::: LABEL /PATH [ARGUMENT]... ::: LABEL /PATH [ARGUMENT]...
  */
@@ -50,6 +50,16 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* Of the times, or of their ratios to those of `base` in the same round. */
+static double median(const struct contender *contender, const struct contender *base, long rounds)
+{
+    static double values[ROUNDS_MAX];
+    for (long round = 0; round < rounds; round++)
+        values[round] = contender->milliseconds[round] / (base ? base->milliseconds[round] : 1);
+    qsort(values, (size_t)rounds, sizeof *values, compare);
+    return values[rounds / 2];
+}
+
 int main(int argc, char **argv)
 {
     long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
@@ -79,11 +89,8 @@ int main(int argc, char **argv)
         for (long i = 0; i < count; i++)
             contenders[order[i]].milliseconds[round < 0 ? 0 : round] = run(&contenders[order[i]], &actions);
     }
-    for (struct contender *contender = contenders; contender < contenders + count; contender++) {
-        qsort(contender->milliseconds, (size_t)rounds, sizeof(double), compare);
-        double median = contender->milliseconds[rounds / 2];
-        (void)printf("  %-14s %10.3f ms %6.2f x %-6s %7.2f MiB\n", contender->label, median,
-                     median / contenders->milliseconds[rounds / 2], contenders->label, (double)contender->peak / 1024);
-    }
+    for (const struct contender *contender = contenders; contender < contenders + count; contender++)
+        (void)printf("  %-14s %10.3f ms %6.2f x %-6s %7.2f MiB\n", contender->label, median(contender, NULL, rounds),
+                     median(contender, contenders, rounds), contenders->label, (double)contender->peak / 1024);
     return 0;
 }
