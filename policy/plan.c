@@ -38,7 +38,7 @@ static void withhold_execution(const struct site *site, struct rule *rule)
     const char *path = rule->place->path;
     bool writable = path_find_cover(&site->writable, path, strlen(path));
     rule->carved = (rule->access & ACCESS_EXEC) && !writable && table_get(&site->above_writable, path);
-    if (writable || rule->carved)
+    if (writable)
         rule->access &= ~(unsigned)ACCESS_EXEC;
 }
 
@@ -162,9 +162,10 @@ struct verdict plan_judge(const struct plan *plan, const char *path, enum access
     }
     if (access == ACCESS_SOCKET && plan->any_socket)
         return (struct verdict){true, plan->any_socket};
-    for (size_t i = 0; i < plan->rule_count; i++)
-        if (plan->rules[i].access & access && path_covers(plan->rules[i].place->path, path))
-            return (struct verdict){true, plan->rules[i].entry};
+    bool writable_code = access == ACCESS_EXEC && path_find_cover(&plan->site->writable, path, strlen(path));
+    for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
+        if (rule->access & access && !(rule->carved && writable_code) && path_covers(rule->place->path, path))
+            return (struct verdict){true, rule->entry};
     return (struct verdict){false, NULL};
 }
 

@@ -19,9 +19,8 @@ struct rule {
     const struct entry *entry;
     const struct place *place;
     unsigned access;
-    bool own; /* From the program's own section. */
-    bool
-        carved; /* Lost its execute right because a writable place lies beneath. The rest of it should get that back. */
+    bool own;    /* From the program's own section. */
+    bool carved; /* A writable place lies beneath, so the execute right goes to the other parts, not to the whole. */
 };
 
 struct port_rule {

@@ -29,7 +29,7 @@ bool landlock_probe(int *abi, struct error *err)
                      "5.13, and in a container a seccomp profile that allows its three system calls");
 }
 
-/* Gives the execute right back to each part of a carved tree that holds nothing writable. */
+/* Gives the execute right to each part of a carved tree that holds nothing writable. */
 static bool grant_parts(struct arena *arena, struct plan *plan, struct rule rule, int handle)
 {
     char **names = NULL;
@@ -48,7 +48,8 @@ static bool grant_parts(struct arena *arena, struct plan *plan, struct rule rule
 static bool add_path_rule(struct arena *arena, struct plan *plan, int ruleset, struct rule rule)
 {
     CLOSING int reopened = rule.place->handle < 0 ? place_open(rule.place, O_PATH) : -1;
-    struct path_beneath attribute = {plan_rights(plan, rule.access, S_ISDIR(rule.place->mode)),
+    unsigned access = rule.carved ? rule.access & ~(unsigned)ACCESS_EXEC : rule.access;
+    struct path_beneath attribute = {plan_rights(plan, access, S_ISDIR(rule.place->mode)),
                                      rule.place->handle < 0 ? reopened : rule.place->handle};
     if (attribute.handle < 0 || (rule.carved && !grant_parts(arena, plan, rule, attribute.handle)))
         return false;

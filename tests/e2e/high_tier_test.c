@@ -153,6 +153,20 @@ TEST(a_root_beneath_an_exec_grant_is_not_executable_although_its_neighbours_are)
     assert_err_has(assert_status(run("stile -C . -- ./deploy.sh ../../link/echo"), 126), "Permission denied");
 }
 
+TEST(an_interpreter_may_share_an_exec_grant_with_the_root)
+{
+    assert_status(run("mkdir -p ../apps/root ../apps/bin && cp /bin/sh ../apps/bin/sh"), 0);
+    const char *shell = run("realpath ../apps/bin/sh").out;
+    write_script("../apps/root/direct.sh", "#!%secho direct\n", shell);
+    write_script("../apps/root/by-env.sh", "#!/usr/bin/env %secho by env\n", shell);
+    trust_policy("root = ../apps/root\nexec = ..\n[program direct]\npath = direct.sh\ntier = high\n"
+                 "[program by-env]\npath = by-env.sh\ntier = high\n");
+    assert_status(run("stile pin"), 0);
+    assert_prints(run("stile -C . -- ./direct.sh && stile -C . -- ./by-env.sh"), "direct\nby env\n");
+    assert_prints(run("stile check -C . -- ./direct.sh | grep -o -e 'r-x .*/apps ' -e 'rw- .*/root ' | cut -c -3"),
+                  "rw-\nr-x\n");
+}
+
 TEST(a_read_only_root_stays_executable)
 {
     assert_status(run("cp /bin/echo ."), 0);

@@ -59,7 +59,9 @@ TEST(a_tree_with_a_writable_place_inside_gets_execution_back_part_by_part)
 {
     struct plan *plan = plan_of("root = /usr/src/app\n" HIGH, newest);
     const struct rule usr = plan->rules[plan->rule_count - 1];
-    assert_true(usr.carved && usr.access == ACCESS_READ);
+    assert_true(usr.carved);
+    assert_text(modes(plan, "/usr/local/bin/python3"), "r-x");
+    assert_text(modes(plan, "/usr/src/app/a"), "rw-");
     for (char **part = WORDS("/usr/bin", "/usr/src", "/usr/src/app"); *part; part++)
         plan_grant_unwritable(arena, plan, usr.entry, place_at(*part));
     assert_text(modes(plan, "/usr/bin/a"), "r-x");
