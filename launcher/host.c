@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
 #include <time.h>
@@ -81,6 +82,22 @@ bool host_path(const struct host *host, const char *path, const char **absolute,
         return FAIL(err, "cannot find %s: the working directory no longer exists", path);
     *absolute = path_join(host->arena, host->directory, path);
     return true;
+}
+
+const struct place *host_binary(const struct host *host)
+{
+    /* The path that exec was given also shows the links on the way, and costs less than a first look into /proc. */
+    const char *path = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    if (!path || text_starts(path, "/dev/fd/") || (*path != '/' && !host->directory))
+        path = path_read_link(host->arena, "/proc/self/exe");
+    return path ? place_describe(host->arena, path_join(host->arena, host->directory, path)) : NULL;
+}
+
+/* For dlopen, which stile never calls, a static glibc looks into /proc before main. This stands in for that look. */
+const char *skip_origin(void) __asm__("_dl_get_origin");
+const char *skip_origin(void)
+{
+    return "/";
 }
 
 void host_say(struct arena *arena, const char *text)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/error.h"
+#include "policy/path.h"
 
 #include <sys/types.h>
 
@@ -24,6 +25,8 @@ const char *host_variable(const struct host *host, const char *name);
 const char *host_base(const struct host *host, const char *variable, const char *in_home);
 /* A path as the caller's shell means it, made absolute. */
 MUST_USE bool host_path(const struct host *host, const char *path, const char **absolute, struct error *err);
+/* stile's own file, or NULL where it cannot be told. */
+const struct place *host_binary(const struct host *host);
 /* Writes `stile: TEXT` to standard error, escaped. */
 void host_say(struct arena *arena, const char *text);
 /* Writes a line to standard output, escaped. */

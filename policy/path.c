@@ -65,8 +65,10 @@ size_t path_common_length(const char *a, const char *b)
 
 bool path_covers(const char *tree, const char *path)
 {
-    size_t length = strlen(tree);
-    return strncmp(tree, path, length) == 0 && (length == 1 || !path[length] || path[length] == '/');
+    size_t length = 0;
+    while (tree[length] && tree[length] == path[length])
+        length++;
+    return !tree[length] && (length == 1 || !path[length] || path[length] == '/');
 }
 
 const char *path_beneath(const char *tree, const char *path)

@@ -14,13 +14,14 @@
 
 const char *launch_binary_warning(const struct context *context)
 {
-    const char *path = path_read_link(context->host.arena, "/proc/self/exe");
-    const struct entry *writer = path ? site_writer(&context->site, &(struct place){.path = path}) : NULL;
-    return writer ? arena_format(context->host.arena,
-                                 "%s lets a sandbox replace stile itself, %s; install it outside "
-                                 "the writable grants",
-                                 origin_text(context->host.arena, &entry_source(writer)->origin), path)
-                  : NULL;
+    struct arena *arena = context->host.arena;
+    const struct place *binary = host_binary(&context->host);
+    const struct entry *writer = binary ? site_writer(&context->site, binary) : NULL;
+    if (!writer)
+        return NULL;
+    return arena_format(arena, "%s lets a sandbox replace stile itself, %s; install it outside the writable grants",
+                        origin_text(arena, &entry_source(writer)->origin),
+                        binary->links ? binary->written : binary->path);
 }
 
 static struct audit_event event_of(const struct launch *launch, const char *action, const char *result)

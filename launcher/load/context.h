@@ -40,6 +40,8 @@ MUST_USE bool context_load(struct context *context, struct error *err);
 /* Where a line must go to apply to `program`, or to an unlisted command, in words. */
 const char *context_where_to_add(const struct context *context, const struct section *program);
 
+/* The place of an absolute path, which is looked up only the first time. */
+const struct place *survey_path(struct context *context, const char *path);
 /* Gives each path of `section` its place. */
 MUST_USE bool survey_section(struct context *context, struct section *section, struct error *err);
 MUST_USE bool survey_env_files(const struct context *context, const struct assignment **assignments, struct error *err);

@@ -16,7 +16,7 @@ const char *survey_expand_home(const struct context *context, const char *text)
     return home ? path_join(context->host.arena, home, text + 1 + strspn(text + 1, "/")) : NULL;
 }
 
-static const struct place *look_up(struct context *context, const char *path)
+const struct place *survey_path(struct context *context, const char *path)
 {
     struct place *place = table_get(&context->places, path);
     if (!place) {
@@ -39,7 +39,14 @@ static void add_matches(struct context *context, struct section *section, const 
         return;
     for (; *names; names++)
         if (glob_match(path_name(glob), *names))
-            section_add(arena, section, entry)->place = look_up(context, path_join(arena, parent->written, *names));
+            section_add(arena, section, entry)->place = survey_path(context, path_join(arena, parent->written, *names));
+}
+
+/* Where /usr is merged, /bin and /lib* are links to their namesakes in it. One call tells, and a look-up takes four. */
+static bool is_merged_into_usr(struct arena *arena, const char *path)
+{
+    const char *target = glob_list_match("/bin /sbin /lib*", path) ? path_read_link(arena, path) : NULL;
+    return target && text_equal(path_join(arena, "/", target), path_join(arena, "/usr", path + 1));
 }
 
 static bool survey_entry(struct context *context, struct section *section, struct entry *entry, struct error *err)
@@ -61,8 +68,8 @@ static bool survey_entry(struct context *context, struct section *section, struc
     const char *path = path_normalize(arena, base, text);
     if (entry->built_in && entry->text[strlen(entry->text) - 1] == '*')
         add_matches(context, section, entry, path);
-    else
-        entry->place = look_up(context, path);
+    else if (section != &context->policy.system || entry->key != KEY_EXEC || !is_merged_into_usr(arena, path))
+        entry->place = survey_path(context, path);
     /* A variable such as GOROOT that names the home by mistake must not open it. */
     if (entry->built_in && entry->place && *entry->text == '$' && context->site.home
         && path_covers(entry->place->path, context->site.home))

@@ -43,7 +43,7 @@ static const char *caller_directory(const struct context *context)
 /* Chooses where the command starts, and refuses a place that the plan cannot read. */
 static bool choose_directory(struct launch *launch, struct error *err)
 {
-    const struct context *context = launch->context;
+    struct context *context = launch->context;
     const struct entry *line = launch->program ? launch->program->first[KEY_CHDIR] : NULL;
     if (!line)
         line = program_is_high(launch->program) ? context->policy.top.first[KEY_ROOT]
@@ -51,7 +51,7 @@ static bool choose_directory(struct launch *launch, struct error *err)
     if (!line && !context->host.directory)
         return FAIL(err, "the working directory no longer exists; change to one in the root %s, or use -C",
                     context->site.root);
-    const struct place *place = line ? line->place : place_find(context->host.arena, context->host.directory, O_PATH);
+    const struct place *place = line ? line->place : survey_path(context, context->host.directory);
     launch->vetted.directory = place;
     launch->start = place->path;
     if (line && !site_check_links(&context->site, line, STATUS_FAILED, err))

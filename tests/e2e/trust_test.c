@@ -273,6 +273,10 @@ TEST(a_writable_stile_binary_gets_a_one_line_warning)
     assert_string_equal(result.out, "ran\n");
     assert_err_has(result, "stile: warning: stile.policy:1");
     assert_string_equal(strchr(result.err, '\n'), "\n");
+    assert_err_has(assert_status(run("/dev/fd/5 -- true 5<stile"), 0), "/stile; install it outside");
+    assert_err_has(assert_status(run("ln -s $PWD/stile ../in && ../in -- true"), 0), "/in; install it outside");
+    assert_err_has(assert_status(run("ln -s $BIN/stile out && ./out -- true"), 0), "/out; install it outside");
+    assert_string_equal(assert_status(run("ln -s $BIN/stile ../safe && ../safe -- true"), 0).err, "");
 }
 
 TEST(the_state_and_runtime_directories_are_private_whatever_the_umask)
