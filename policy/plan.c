@@ -38,15 +38,16 @@ static void withhold_execution(const struct site *site, struct rule *rule)
     const char *path = rule->place->path;
     bool writable = path_find_cover(&site->writable, path, strlen(path));
     rule->carved = (rule->access & ACCESS_EXEC) && !writable && table_get(&site->above_writable, path);
-    if (writable)
+    if (writable || rule->carved)
         rule->access &= ~(unsigned)ACCESS_EXEC;
 }
 
 void plan_grant_unwritable(struct arena *arena, struct plan *plan, const struct entry *entry, const struct place *place)
 {
-    struct rule *rule = PUSH(arena, plan->rules, plan->rule_count);
-    *rule = (struct rule){.entry = entry, .place = place, .access = ACCESS_READ | ACCESS_EXEC};
-    withhold_execution(plan->site, rule);
+    struct rule rule = {.entry = entry, .place = place, .access = ACCESS_READ | ACCESS_EXEC, .part = true};
+    withhold_execution(plan->site, &rule);
+    if (rule.carved || rule.access & ACCESS_EXEC)
+        *PUSH(arena, plan->rules, plan->rule_count) = rule;
 }
 
 static bool check_present(const struct entry *entry, struct error *err)
@@ -162,10 +163,9 @@ struct verdict plan_judge(const struct plan *plan, const char *path, enum access
     }
     if (access == ACCESS_SOCKET && plan->any_socket)
         return (struct verdict){true, plan->any_socket};
-    bool writable_code = access == ACCESS_EXEC && path_find_cover(&plan->site->writable, path, strlen(path));
-    for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
-        if (rule->access & access && !(rule->carved && writable_code) && path_covers(rule->place->path, path))
-            return (struct verdict){true, rule->entry};
+    for (size_t i = 0; i < plan->rule_count; i++)
+        if (plan->rules[i].access & access && path_covers(plan->rules[i].place->path, path))
+            return (struct verdict){true, plan->rules[i].entry};
     return (struct verdict){false, NULL};
 }
 

@@ -20,7 +20,8 @@ struct rule {
     const struct place *place;
     unsigned access;
     bool own;    /* From the program's own section. */
-    bool carved; /* A writable place lies beneath, so the execute right goes to the other parts, not to the whole. */
+    bool carved; /* Lost its execute right because a writable place lies beneath. Its other parts get that back. */
+    bool part;   /* A name in a carved tree. */
 };
 
 struct port_rule {

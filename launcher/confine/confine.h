@@ -18,7 +18,7 @@ MUST_USE bool descriptors_restrict(struct arena *arena, struct plan *plan, struc
 MUST_USE bool mounts_enter(struct arena *arena, const struct plan *plan, struct error *err);
 /* Drops every capability, and sets no_new_privs so that exec brings none back. */
 MUST_USE bool privileges_drop(struct error *err);
-MUST_USE bool landlock_enforce(struct arena *arena, struct plan *plan, struct error *err);
+MUST_USE bool landlock_enforce(const struct plan *plan, struct error *err);
 MUST_USE bool syscall_filter_load(struct arena *arena, const struct plan *plan, struct error *err);
 MUST_USE bool limits_apply(const struct plan *plan, struct error *err);
 

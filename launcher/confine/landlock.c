@@ -1,6 +1,6 @@
 /* One Landlock ruleset. A second layer would deny renames on kernels that lack erratum 5's fix. */
 #include "launcher/confine/confine.h"
-#include "launcher/handles/directory.h"
+#include "launcher/handles/place.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -29,42 +29,26 @@ bool landlock_probe(int *abi, struct error *err)
                      "5.13, and in a container a seccomp profile that allows its three system calls");
 }
 
-/* Gives the execute right to each part of a carved tree that holds nothing writable. */
-static bool grant_parts(struct arena *arena, struct plan *plan, struct rule rule, int handle)
+static bool add_path_rule(const struct plan *plan, int ruleset, const struct rule *rule)
 {
-    char **names = NULL;
-    if (!directory_list(arena, &(struct directory){handle, rule.place->path}, &names))
-        return errno == EACCES || errno == ENOTDIR;
-    for (; *names; names++) {
-        struct place *part =
-            place_of_handle(arena, handle_open(handle, *names, O_PATH, 0), path_join(arena, rule.place->path, *names));
-        place_close(part);
-        if (!part->error)
-            plan_grant_unwritable(arena, plan, rule.entry, part);
-    }
-    return true;
-}
-
-static bool add_path_rule(struct arena *arena, struct plan *plan, int ruleset, struct rule rule)
-{
-    CLOSING int reopened = rule.place->handle < 0 ? place_open(rule.place, O_PATH) : -1;
-    unsigned access = rule.carved ? rule.access & ~(unsigned)ACCESS_EXEC : rule.access;
-    struct path_beneath attribute = {plan_rights(plan, access, S_ISDIR(rule.place->mode)),
-                                     rule.place->handle < 0 ? reopened : rule.place->handle};
-    if (attribute.handle < 0 || (rule.carved && !grant_parts(arena, plan, rule, attribute.handle)))
-        return false;
+    CLOSING int reopened = rule->place->handle < 0 ? place_open(rule->place, O_PATH) : -1;
+    struct path_beneath attribute = {plan_rights(plan, rule->access, S_ISDIR(rule->place->mode)),
+                                     rule->place->handle < 0 ? reopened : rule->place->handle};
+    /* A part of a carved tree that is hidden, closed to this user or gone by now does without its rule. */
+    if (attribute.handle < 0)
+        return rule->part && (errno == ESTALE || errno == EACCES || errno == ENOENT);
     /* A stream that is a pipe or a memfd cannot have a rule, and needs none. */
     return !attribute.rights || syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &attribute, 0) == 0
-           || (errno == EBADFD && rule.entry->key == KEY_COUNT);
+           || (errno == EBADFD && rule->entry->key == KEY_COUNT);
 }
 
-bool landlock_enforce(struct arena *arena, struct plan *plan, struct error *err)
+bool landlock_enforce(const struct plan *plan, struct error *err)
 {
     CLOSING int ruleset = (int)syscall(SYS_landlock_create_ruleset, &plan->handled, sizeof plan->handled, 0);
     if (ruleset < 0)
         return FAIL(err, "cannot make a Landlock ruleset: %m");
     for (size_t i = 0; i < plan->rule_count; i++)
-        if (!add_path_rule(arena, plan, ruleset, plan->rules[i]))
+        if (!add_path_rule(plan, ruleset, &plan->rules[i]))
             return FAIL_AT(err, plan->rules[i].entry, "cannot add a Landlock rule for %s: %m",
                            plan->rules[i].place->path);
     for (size_t i = 0; i < plan->port_count; i++) {

@@ -5,8 +5,8 @@
 #include "launcher/load/user.h"
 #include "launcher/state/trust.h"
 #include "policy/dotenv.h"
+#include "policy/plan.h"
 #include "policy/profile.h"
-#include "policy/site.h"
 
 struct context {
     struct host host;
@@ -44,6 +44,8 @@ const char *context_where_to_add(const struct context *context, const struct sec
 const struct place *survey_path(struct context *context, const char *path);
 /* Gives each path of `section` its place. */
 MUST_USE bool survey_section(struct context *context, struct section *section, struct error *err);
+/* Adds a rule for each part of each carved tree, so that what holds nothing writable can be executed. */
+MUST_USE bool survey_carved_trees(struct arena *arena, struct plan *plan, struct error *err);
 MUST_USE bool survey_env_files(const struct context *context, const struct assignment **assignments, struct error *err);
 /* `text` with the real home for a leading `~`; NULL if there is no home. */
 const char *survey_expand_home(const struct context *context, const char *text);

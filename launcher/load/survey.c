@@ -1,7 +1,6 @@
 /* Looks up the paths that a policy names. */
 #include "launcher/handles/file.h"
 #include "launcher/load/context.h"
-#include "policy/plan.h"
 
 #include <errno.h>
 
@@ -42,13 +41,6 @@ static void add_matches(struct context *context, struct section *section, const 
             section_add(arena, section, entry)->place = survey_path(context, path_join(arena, parent->written, *names));
 }
 
-/* Where /usr is merged, /bin and /lib* are links to their namesakes in it. One call tells, and a look-up takes four. */
-static bool is_merged_into_usr(struct arena *arena, const char *path)
-{
-    const char *target = glob_list_match("/bin /sbin /lib*", path) ? path_read_link(arena, path) : NULL;
-    return target && text_equal(path_join(arena, "/", target), path_join(arena, "/usr", path + 1));
-}
-
 static bool survey_entry(struct context *context, struct section *section, struct entry *entry, struct error *err)
 {
     struct arena *arena = context->host.arena;
@@ -68,7 +60,7 @@ static bool survey_entry(struct context *context, struct section *section, struc
     const char *path = path_normalize(arena, base, text);
     if (entry->built_in && entry->text[strlen(entry->text) - 1] == '*')
         add_matches(context, section, entry, path);
-    else if (section != &context->policy.system || entry->key != KEY_EXEC || !is_merged_into_usr(arena, path))
+    else
         entry->place = survey_path(context, path);
     /* A variable such as GOROOT that names the home by mistake must not open it. */
     if (entry->built_in && entry->place && *entry->text == '$' && context->site.home
@@ -121,5 +113,29 @@ bool survey_env_files(const struct context *context, const struct assignment **a
             end = &(*end)->next;
     }
     *assignments = first;
+    return true;
+}
+
+bool survey_carved_trees(struct arena *arena, struct plan *plan, struct error *err)
+{
+    for (size_t i = 0; i < plan->rule_count; i++) {
+        const struct rule rule = plan->rules[i];
+        if (!rule.carved)
+            continue;
+        CLOSING int handle = place_open(rule.place, O_PATH);
+        char **names = NULL;
+        if (handle < 0 || !directory_list(arena, &(struct directory){handle, rule.place->path}, &names)) {
+            if (errno == EACCES || errno == ENOTDIR)
+                continue;
+            return FAIL_AT(err, rule.entry, "cannot list %s: %m", rule.place->path);
+        }
+        for (; *names; names++) {
+            const char *path = path_join(arena, rule.place->path, *names);
+            struct place *part = place_of_handle(arena, handle_open(handle, *names, O_PATH, 0), path);
+            place_close(part);
+            if (!part->error)
+                plan_grant_unwritable(arena, plan, rule.entry, part);
+        }
+    }
     return true;
 }

@@ -29,7 +29,7 @@ static bool confine(struct launch *launch, int *file, struct error *err)
     *file = handle_inside(plan, launch->vetted.file);
     if (*file < 0)
         return REFUSE(err, "%s is hidden, or was replaced after it was vetted: %m", launch->vetted.file->path);
-    return landlock_enforce(arena, plan, err) && syscall_filter_load(arena, plan, err);
+    return landlock_enforce(plan, err) && syscall_filter_load(arena, plan, err);
 }
 
 void launch_become(struct launch *launch, struct error *err)

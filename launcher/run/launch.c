@@ -20,6 +20,7 @@ bool launch_plan(struct launch *launch, struct error *err)
     facts.home = launch->quarters.home;
     facts.temporary = launch->quarters.temporary;
     return plan_decide(context->host.arena, &context->site, &facts, &launch->plan, err)
+           && survey_carved_trees(context->host.arena, &launch->plan, err)
            && aliases_add_holes(context->host.arena, &launch->plan, err);
 }
 

@@ -23,7 +23,7 @@ static const char *link_name(const struct plan *plan, const struct rule *rule)
 {
     const char *home = plan->site->home;
     const char *path = rule->place->written;
-    if (rule->entry->key == KEY_COUNT || !path_covers(home, path) || !*path_beneath(home, path))
+    if (rule->entry->key == KEY_COUNT || rule->part || !path_covers(home, path) || !*path_beneath(home, path))
         return NULL;
     /* What another sandbox can write must not turn up as a dotfile of a high-tier program that did not ask for it. */
     if (program_is_high(plan->program) && !rule->own && site_writer(plan->site, rule->place))

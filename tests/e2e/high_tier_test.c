@@ -163,8 +163,38 @@ TEST(an_interpreter_may_share_an_exec_grant_with_the_root)
                  "[program by-env]\npath = by-env.sh\ntier = high\n");
     assert_status(run("stile pin"), 0);
     assert_prints(run("stile -C . -- ./direct.sh && stile -C . -- ./by-env.sh"), "direct\nby env\n");
-    assert_prints(run("stile check -C . -- ./direct.sh | grep -o -e 'r-x .*/apps ' -e 'rw- .*/root ' | cut -c -3"),
-                  "rw-\nr-x\n");
+    assert_prints(run("stile check -C . -- ./direct.sh | grep -o -e ' r.. .*/apps[/a-z]* ' | sed 's| */.*/| |'"),
+                  " rw- root \n r-- apps \n r-x bin \n");
+}
+
+/* `why` and the kernel give the same answer, which this returns. */
+static bool deploy_may_run(const char *tool)
+{
+    int said = run("stile why -C . exec %s -- ./deploy.sh x", tool).status;
+    int status = run("stile -C . -- ./deploy.sh $(realpath %s)", tool).status;
+    assert_in_range(said, 0, 1);
+    assert_int_equal(said == 0, status == 0);
+    return status == 0;
+}
+
+TEST(the_parts_of_an_exec_grant_above_the_root_are_judged_as_they_are_enforced)
+{
+    skip_unless(namespaces_work(), "namespaces");
+    assert_status(run("mkdir -p ../apps/root ../apps/bin ../apps/hidden && cd ../apps &&"
+                      "for place in root bin hidden; do cp /bin/echo $place; done"),
+                  0);
+    write_script("../apps/root/deploy.sh", "#!/bin/sh\n\"$1\" ran\n");
+    trust_policy("root = ../apps/root\nexec = ..\nhide = ../hidden\n"
+                 "[program deploy]\npath = deploy.sh\ntier = high\nargs = *\n");
+    assert_status(run("stile pin"), 0);
+    assert_true(deploy_may_run("../apps/bin/echo"));
+    assert_false(deploy_may_run("../apps/root/echo"));
+    assert_false(deploy_may_run("../apps/hidden/echo"));
+    assert_status(run("stile why -C . exec ../apps/new -- ./deploy.sh x"), 1);
+    /* Only root can list it now. */
+    assert_status(run("chmod 311 ../apps"), 0);
+    assert_int_equal(deploy_may_run("../apps/bin/echo"), geteuid() == 0);
+    assert_status(run("chmod 755 ../apps"), 0);
 }
 
 TEST(a_read_only_root_stays_executable)

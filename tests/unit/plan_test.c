@@ -59,14 +59,12 @@ TEST(a_tree_with_a_writable_place_inside_gets_execution_back_part_by_part)
 {
     struct plan *plan = plan_of("root = /usr/src/app\n" HIGH, newest);
     const struct rule usr = plan->rules[plan->rule_count - 1];
-    assert_true(usr.carved);
-    assert_text(modes(plan, "/usr/local/bin/python3"), "r-x");
-    assert_text(modes(plan, "/usr/src/app/a"), "rw-");
+    assert_true(usr.carved && usr.access == ACCESS_READ);
     for (char **part = WORDS("/usr/bin", "/usr/src", "/usr/src/app"); *part; part++)
         plan_grant_unwritable(arena, plan, usr.entry, place_at(*part));
     assert_text(modes(plan, "/usr/bin/a"), "r-x");
     assert_text(modes(plan, "/usr/src/app/a"), "rw-");
-    assert_true(plan->rules[plan->rule_count - 2].carved && !plan->rules[plan->rule_count - 1].carved);
+    assert_true(!plan->rules[plan->rule_count - 2].carved && plan->rules[plan->rule_count - 1].carved);
 }
 
 TEST(holes_deny_inside_a_grant_and_need_a_namespace)
