@@ -31,10 +31,10 @@ static bool occupy_standard_streams(void)
     return true;
 }
 
-bool host_start(struct host *host, struct arena *arena, struct error *err)
+bool host_start(struct host *host, struct arena *arena, char **arguments, struct error *err)
 {
     char directory[PATH_MAX];
-    *host = (struct host){.arena = arena, .environment = environ, .uid = geteuid()};
+    *host = (struct host){.arena = arena, .arguments = arguments, .environment = environ, .uid = geteuid()};
     if (!occupy_standard_streams())
         return FAIL(err, "cannot check the standard streams: %m");
     if (getuid() != host->uid)
@@ -88,13 +88,17 @@ const struct place *host_binary(const struct host *host)
 {
     /* The path that exec was given also shows the links on the way, and costs less than a first look into /proc. */
     const char *path = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
-    if (!path || text_starts(path, "/dev/fd/") || (*path != '/' && !host->directory))
+    bool misleads = !path || text_starts(path, "/dev/fd/") || (*path != '/' && !host->directory);
+    /* Where stile is a script's interpreter, that path is the script's, and comes again as one of the first words. */
+    for (size_t i = 0; !misleads && i < 2 && host->arguments[i]; i++)
+        misleads = text_equal(path, host->arguments[i]);
+    if (misleads)
         path = path_read_link(host->arena, "/proc/self/exe");
     return path ? place_describe(host->arena, path_join(host->arena, host->directory, path)) : NULL;
 }
 
 /* For dlopen, which stile never calls, a static glibc looks into /proc before main. This stands in for that look. */
-const char *skip_origin(void) __asm__("_dl_get_origin");
+const char *skip_origin(void) __asm__("_dl_get_origin") __attribute__((weak));
 const char *skip_origin(void)
 {
     return "/";

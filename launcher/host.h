@@ -8,13 +8,14 @@
 
 struct host {
     struct arena *arena;
+    char **arguments; /* Without the program's name. */
     char **environment;
     uid_t uid;
     const char *directory; /* The working directory; NULL if it is gone. */
     const char *home;      /* NULL if the user has none. */
 };
 
-MUST_USE bool host_start(struct host *host, struct arena *arena, struct error *err);
+MUST_USE bool host_start(struct host *host, struct arena *arena, char **arguments, struct error *err);
 /* Undoes what host_start did to signals, for a process that is about to exec. */
 MUST_USE bool host_restore_signals(void);
 /* From here until exec: no core file, and no debugger of the same user. */

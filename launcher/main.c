@@ -33,8 +33,8 @@ int main(int argc, char **argv)
     struct context context = {0};
     struct error err;
     int status = 0;
-    if (host_start(&context.host, &arena, &err) && options_parse(&arena, argv + (argc > 0), &context.options, &err)
-        && dispatch(&context, &status, &err))
+    if (host_start(&context.host, &arena, argv + (argc > 0), &err)
+        && options_parse(&arena, context.host.arguments, &context.options, &err) && dispatch(&context, &status, &err))
         return status;
     host_say(&arena, err.text);
     return err.status;

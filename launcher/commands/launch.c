@@ -19,9 +19,9 @@ const char *launch_binary_warning(const struct context *context)
     const struct entry *writer = binary ? site_writer(&context->site, binary) : NULL;
     if (!writer)
         return NULL;
+    bool by_link = !site_writer(&context->site, &(struct place){.path = binary->path});
     return arena_format(arena, "%s lets a sandbox replace stile itself, %s; install it outside the writable grants",
-                        origin_text(arena, &entry_source(writer)->origin),
-                        binary->links ? binary->written : binary->path);
+                        origin_text(arena, &entry_source(writer)->origin), by_link ? binary->written : binary->path);
 }
 
 static struct audit_event event_of(const struct launch *launch, const char *action, const char *result)

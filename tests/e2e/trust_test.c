@@ -274,9 +274,19 @@ TEST(a_writable_stile_binary_gets_a_one_line_warning)
     assert_err_has(result, "stile: warning: stile.policy:1");
     assert_string_equal(strchr(result.err, '\n'), "\n");
     assert_err_has(assert_status(run("/dev/fd/5 -- true 5<stile"), 0), "/stile; install it outside");
-    assert_err_has(assert_status(run("ln -s $PWD/stile ../in && ../in -- true"), 0), "/in; install it outside");
+    assert_err_has(assert_status(run("ln -s $PWD/stile ../in && ../in -- true"), 0), "/project/stile; install it");
     assert_err_has(assert_status(run("ln -s $BIN/stile out && ./out -- true"), 0), "/out; install it outside");
     assert_string_equal(assert_status(run("ln -s $BIN/stile ../safe && ../safe -- true"), 0).err, "");
+}
+
+TEST(the_warning_is_about_stile_and_not_about_a_policy_that_names_it_as_interpreter)
+{
+    assert_status(run("cp $BIN/stile ."), 0);
+    write_script("box", "#!%s/stile -p\nroot = .\n", scratch.bin);
+    write_script("../box", "#!%1$s/stile -p\nroot = %1$s\n", scratch.project);
+    assert_status(run("stile trust box && stile trust ../box"), 0);
+    assert_string_equal(assert_status(run("./box -- true"), 0).err, "");
+    assert_err_has(assert_status(run("../box -- true"), 0), "/project/stile; install it");
 }
 
 TEST(the_state_and_runtime_directories_are_private_whatever_the_umask)
