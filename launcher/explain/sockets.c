@@ -55,7 +55,9 @@ static void decode_creation(struct denials *denials, struct arena *scratch, cons
     int protocol = (int)call->arguments[2];
     bool inet = family == AF_INET || family == AF_INET6;
     if (family == AF_UNIX)
-        denials_remark(denials, NULL, "make a UNIX socket: on this kernel " ANY_SOCKET);
+        denials_remark(denials, NULL,
+                       "make a UNIX socket, which glibc tries at each look-up of a user or host and does not need; on "
+                       "this kernel " ANY_SOCKET);
     else if (family == AF_NETLINK && !protocol)
         denials_remark(denials, NULL, "list the network interfaces: any network grant allows that");
     else if (inet && type == SOCK_DGRAM && (!protocol || protocol == IPPROTO_UDP) && plan->abi >= ABI_TCP

@@ -4,11 +4,6 @@
 #include <netinet/in.h>
 #include <sched.h>
 
-static void need_abi(int abi)
-{
-    skip_unless(landlock_abi() >= abi, text("Landlock ABI %d", abi));
-}
-
 /* The action fails, and the report has these words and no line to paste. */
 static void assert_remark(const char *action, const char *words)
 {
@@ -169,9 +164,8 @@ TEST(a_unix_server_inside_works_under_explain)
 
 ROOT_TEST(explain_sees_a_command_that_runs_as_another_user)
 {
-    need_abi(ABI_UNIX);
     assert_status(run("chmod 777 . $OUTSIDE"), 0);
     fence("user = 54321:54321");
     assert_offers(explained("read $OUTSIDE/file"), text("read = %s/file\n", scratch.outside));
-    assert_probe(explained("unix_talk_to_self own"), "ok");
+    assert_probe(explained("unix_talk_to_self own"), landlock_abi() >= ABI_UNIX ? "ok" : "EACCES");
 }

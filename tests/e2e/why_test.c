@@ -47,11 +47,16 @@ TEST(the_line_that_why_offers_makes_the_access_work)
     assert_offered_line_works("exec $OUTSIDE/a*", "exec $OUTSIDE/a*");
     assert_offered_line_works("exec ~/.cargo/bin/cargo", "exec ~/.cargo/bin/cargo");
     assert_contains(read_file("stile.policy"), "use = rust\n");
+}
+
+TEST(the_line_that_why_offers_opens_a_port_or_a_socket)
+{
+    need_abi(ABI_TCP);
     int port = serve_tcp(AF_INET).port;
     assert_offered_line_works(text("connect %d", port), text("tcp_send %d", port));
     port = unused_port();
     assert_offered_line_works(text("listen %d", port), text("tcp_listen %d", port));
-    skip_unless(landlock_abi() >= ABI_UNIX, "Landlock ABI 9");
+    need_abi(ABI_UNIX);
     serve_unix(SOCK_STREAM, "../outside/socket");
     assert_offered_line_works("socket $OUTSIDE/socket", "unix_send $OUTSIDE/socket");
 }
@@ -216,7 +221,7 @@ TEST(why_and_the_kernel_agree_on_random_grants_links_and_holes)
 
 TEST(why_and_the_kernel_agree_on_random_ports)
 {
-    skip_unless(landlock_abi() >= ABI_TCP, "Landlock ABI 4");
+    need_abi(ABI_TCP);
     const int served[] = {serve_tcp(AF_INET).port, serve_tcp(AF_INET).port};
     const int vacant[] = {unused_port(), 0};
     for (unsigned seed = 1; seed <= POLICIES / 4; seed++) {

@@ -1,17 +1,22 @@
-# Older kernels: real ones under QEMU, and the ABIs between them by simulation.
+# Other kernels: real ones under QEMU, and the ABIs between them by simulation.
 
 stile_add_e2e_test(real_test.c truth.c)
 stile_add_e2e_test(simulated_test.c truth.c)
+stile_add_e2e_test(future_test.c truth.c)
 
 add_executable(kernels_no_landlock no_landlock_test.c)
 target_link_libraries(kernels_no_landlock PRIVATE stile_harness)
 
 set(images "${CMAKE_CURRENT_BINARY_DIR}/images")
-foreach(series 6.1 6.12)
+function(add_kernel series release)
     add_test(NAME kernels/fetch_${series}
-             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/fetch.sh" ${series} "${images}/vmlinuz-${series}")
+             COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/fetch.sh" ${series} ${release} "${images}/vmlinuz-${series}")
     set_tests_properties(kernels/fetch_${series} PROPERTIES FIXTURES_SETUP linux_${series} SKIP_RETURN_CODE 77)
-endforeach()
+endfunction()
+
+add_kernel(6.1 bookworm)
+add_kernel(6.12 bookworm)
+add_kernel(7 trixie-backports)
 
 # add_guest(NAME SERIES KERNEL_PARAMETERS TARGET...)
 function(add_guest name series parameters)
@@ -27,4 +32,6 @@ list(TRANSFORM promises REPLACE "^.*/([^/]+)_test\\.c$" "e2e_\\1")
 
 add_guest(linux_6.1 6.1 "abi=2" ${promises} kernels_real)
 add_guest(linux_6.12 6.12 "abi=6" ${promises} kernels_real)
+# For the rights that this machine's kernel may lack. The series moves on, so its ABI is 10 or any later one.
+add_guest(linux_7 7 "abi=1[0-9]" ${promises} kernels_real kernels_future e2e_explain_network)
 add_guest(landlock_disabled 6.1 "abi=0 lsm=yama" kernels_no_landlock)

@@ -10,9 +10,10 @@ image=$1 parameters=$2 stile=$3 probe=$4
 shift 4
 
 lay_out() {
-    local root=$1 busybox applet
+    local root=$1 busybox strace applet
     shift
     busybox=$(command -v busybox)
+    strace=$(command -v strace)
     mkdir -p "$root"/{bin,build/tools,dev,etc,proc,sys,tests,tmp,usr}
     ln -s ../bin "$root/usr/bin"
     echo 'root:x:0:0::/root:/bin/sh' >"$root/etc/passwd"
@@ -21,16 +22,17 @@ lay_out() {
     for applet in $("$busybox" --list); do
         [[ $applet == busybox ]] || ln -s busybox "$root/bin/$applet"
     done
+    cp --remove-destination "$strace" "$root/bin"
     cp "$stile" "$root/build/stile"
     cp "$probe" "$root/build/tools/probe"
     cp "$@" "$root/tests"
     # ldd fails on a static program.
-    { ldd "$busybox" "$stile" "$@" 2>/dev/null || true; } | grep -oP '/\S+(?= \(0x)' | sort -u \
+    { ldd "$busybox" "$strace" "$stile" "$@" 2>/dev/null || true; } | grep -oP '/\S+(?= \(0x)' | sort -u \
         | xargs cp -L --parents -t "$root"
     chmod -R a+rX,go-w "$root"
 }
 
-need_programs qemu-system-x86_64 busybox cpio
+need_programs qemu-system-x86_64 busybox cpio strace
 [[ -s $image ]] || skip "the kernel $image"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

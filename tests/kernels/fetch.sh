@@ -1,17 +1,20 @@
 #!/usr/bin/env bash
 # Fetches the newest of Debian's cloud kernels in a series, unless IMAGE exists. Installs nothing, and needs no root.
-# Usage: fetch.sh SERIES IMAGE      for instance: fetch.sh 6.12 build/vmlinuz-6.12
+# Usage: fetch.sh SERIES RELEASE IMAGE      for instance: fetch.sh 6.12 bookworm build/vmlinuz-6.12
 set -euo pipefail
 # shellcheck source=tests/kernels/common.sh
 source "$(dirname "$0")/common.sh"
 
 series=$1
-image=$(realpath -m "$2")
-release=bookworm # It has both 6.1 and 6.12.
+release=$2
+image=$(realpath -m "$3")
 apt_options=()
 
 download() {
-    local package pattern="^linux-image-${series//./\\.}\\.[0-9].*-cloud-amd64(-unsigned)?\$"
+    # Newer series keep the kernel itself in linux-binary, and their linux-image holds nothing.
+    local package kind=image
+    ((${series%%.*} < 7)) || kind=binary
+    local pattern="^linux-$kind-${series//./\\.}\\.[0-9].*-cloud-amd64(-unsigned)?\$"
     package=$(apt-cache "${apt_options[@]}" search --names-only "$pattern" | cut -d ' ' -f 1 | sort -V | tail -n 1)
     [[ -n $package ]] && apt-get "${apt_options[@]}" -qq -o APT::Sandbox::User="$(id -un)" download "$package"
 }
@@ -26,6 +29,7 @@ use_private_lists() {
     apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | sort -u \
         | sed -nE "s#^(\\S+) $codename(-security)?\$#deb [arch=amd64 signed-by=$keyring] \\1 $release\\2 main#p" \
             >sources.list
+    [[ $release != *-backports ]] || sed -i '/-security main$/d' sources.list
     apt_options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
         -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o Acquire::Languages=none)
     apt-get "${apt_options[@]}" -qq -o APT::Sandbox::User="$(id -un)" update
@@ -40,5 +44,6 @@ cd "$work"
 
 download || { use_private_lists && download; } || skip "Debian's package of Linux $series"
 echo ./*.deb
-dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards './boot/vmlinuz-*'
-mv boot/vmlinuz-* "$image"
+dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards '*/vmlinuz*'
+find . -type f -name 'vmlinuz*' -exec mv {} "$image" ';' -quit
+[[ -s $image ]]

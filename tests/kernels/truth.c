@@ -100,3 +100,11 @@ void assert_lines_are_enforced_or_refused(const char *stile, int abi)
         }
     }
 }
+
+const char *stile_at(int abi)
+{
+    need_program("strace");
+    return text("strace -o /dev/null -e trace=landlock_create_ruleset "
+                "-e inject=landlock_create_ruleset:retval=%d:when=1 stile",
+                abi);
+}

@@ -11,4 +11,7 @@ void assert_check_tells_the_truth(const char *stile, int abi);
 /* Each line that needs a newer ABI is enforced, or else is exit 125 with a nearest line that works. */
 void assert_lines_are_enforced_or_refused(const char *stile, int abi);
 
+/* The words that start a stile which is told that the kernel has this ABI. */
+const char *stile_at(int abi);
+
 #endif

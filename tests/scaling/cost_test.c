@@ -101,7 +101,7 @@ TEST(holes_cost_in_proportion)
 
 TEST(ports_cost_in_proportion)
 {
-    skip_unless(landlock_abi() >= ABI_TCP, "Landlock ABI 4");
+    need_abi(ABI_TCP);
     assert_linear(
         (struct shape){.first = "listen = @", .middle = "[program true]\npath = /usr/bin/true", .last = "connect = @"});
 }

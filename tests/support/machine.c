@@ -9,6 +9,14 @@ int landlock_abi(void)
     return version > 0 ? (int)version : 0;
 }
 
+void need_abi(int abi)
+{
+    if (landlock_abi() >= abi)
+        return;
+    print_message("skipped: needs Landlock ABI %d\n", abi);
+    skip();
+}
+
 bool namespaces_work(void)
 {
     return run("probe mount_in_namespace $OUTSIDE").status == 0;

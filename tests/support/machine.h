@@ -10,6 +10,9 @@ enum { ABI_REFER = 2, ABI_TRUNCATE = 3, ABI_TCP = 4, ABI_IOCTL = 5, ABI_SCOPES =
 /* 0 where there is no Landlock. */
 int landlock_abi(void);
 
+/* Skips the test on a kernel with an older ABI, in CI too: no package mends that. kernels/ boots a newer one. */
+void need_abi(int abi);
+
 /* Whether this user can make a mount namespace. */
 bool namespaces_work(void);
 
