@@ -46,17 +46,23 @@ deployment() {
     clean "$stile" pin >/dev/null
 }
 
+# Adds to $others the command under setpriv, which is Landlock alone: three rules and no filter.
+add_setpriv() {
+    local tool options=(--no-new-privs --landlock-access fs
+        --landlock-rule 'path-beneath:read-file,read-dir,execute:/usr' --landlock-rule path-beneath:read-file:/etc
+        --landlock-rule "path-beneath:read-file,read-dir,write-file,truncate:$PWD")
+    if tool=$(command -v setpriv) && "$tool" "${options[@]}" /bin/true 2>/dev/null; then
+        others+=(::: setpriv "$tool" "${options[@]}" "$@")
+    fi
+}
+
 measure_launch() {
     local others=() tool
     local bubblewrap=(--unshare-all --ro-bind / / --dev /dev --proc /proc --bind "$PWD" "$PWD" /bin/true)
-    local setpriv=(--no-new-privs --landlock-access fs --landlock-rule 'path-beneath:read-file,read-dir,execute:/usr'
-        --landlock-rule path-beneath:read-file:/etc --landlock-rule "path-beneath:read-file,write-file:$PWD" /bin/true)
     if tool=$(command -v bwrap) && "$tool" "${bubblewrap[@]}"; then
         others+=(::: bubblewrap "$tool" "${bubblewrap[@]}")
     fi
-    if tool=$(command -v setpriv) && "$tool" "${setpriv[@]}" 2>/dev/null; then
-        others+=(::: setpriv "$tool" "${setpriv[@]}")
-    fi
+    add_setpriv /bin/true
     policy
     echo "/bin/true under a trusted policy with 'use = git'"
     turns 2000 ::: env "$env" /bin/true ::: bare /bin/true ::: stile "$stile" -- /bin/true \
@@ -79,7 +85,7 @@ measure_compile() {
 }
 
 measure_walk() {
-    local line=(/usr/bin/find tree -type f -size -1)
+    local others=() line=(/usr/bin/find tree -type f -size -1)
     mkdir -p tree/{0..9}/{0..99}
     printf '%s\n' tree/{0..9}/{0..99}/{0..99} | xargs touch
     policy
@@ -88,7 +94,8 @@ measure_walk() {
     line=(/bin/grep -rc . tree)
     echo "Walking them with grep, which opens each"
     echo found >tree/0/0/0
-    turns 15 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}"
+    add_setpriv "${line[@]}"
+    turns 31 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}" "${others[@]}"
 }
 
 measure_mask() {
