@@ -7,7 +7,8 @@
 # Usage: tests/run.sh [release | sanitized] [CTEST_OPTION]...      for instance: tests/run.sh release -R e2e/files
 #
 # Started by root, it runs each end-to-end test as root and as an ordinary user; otherwise the root runs are skipped.
-# With CI=true a skipped test is a failure. The builds go in build/, or in $STILE_BUILD_DIR.
+# With CI=true a skipped test is a failure, unless it needs a newer Landlock than this kernel has. The builds go in
+# build/, or in $STILE_BUILD_DIR.
 set -euo pipefail
 # shellcheck source=tests/setup.sh
 source "$(dirname "$0")/setup.sh"

@@ -26,7 +26,9 @@ static bool open_own(struct arena *arena, const char *path, uid_t uid, struct di
             return FAIL(err, "%s is a symlink, and stile follows none to its own directories; remove it", path);
         return is_unavailable(errno)
                || FAIL(err, "cannot open %s: %m%s", path,
-                       errno == ENOSYS ? "; stile needs openat2, which an emulator or a seccomp profile may lack" : "");
+                       errno == ENOSYS ? "; stile needs openat2, which an emulator, a seccomp profile or an outer "
+                                         "stile before Linux 6.2 may refuse"
+                                       : "");
     }
     if (fstat(directory->handle, &status) != 0)
         return FAIL(err, "cannot examine %s: %m", path);

@@ -34,6 +34,7 @@ static void isolate(void)
 /* Puts a podman with private storage on PATH. The first test builds the image, and the others find it there. */
 static void need_image(void)
 {
+    need_abi(ABI_TCP);
     need_program("podman");
     need_program("runc");
     need_program("curl");

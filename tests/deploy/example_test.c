@@ -10,6 +10,7 @@ NEEDS_SOURCE(examples)
 
 static void need_programs(void)
 {
+    need_abi(ABI_TCP);
     need_program("age");
     need_program("curl");
     need_program("python3");

@@ -187,6 +187,7 @@ static struct result run_agent(const char *script)
 
 TEST(a_whole_agent_works_in_the_project_and_keeps_its_login)
 {
+    need_abi(ABI_TCP);
     skip_unless(namespaces_work(), "mount namespaces");
     need_program("git");
     assert_status(run("git init -q"), 0);
@@ -200,6 +201,7 @@ TEST(a_whole_agent_works_in_the_project_and_keeps_its_login)
 
 TEST(a_whole_agent_reaches_neither_credentials_nor_what_runs_outside)
 {
+    need_abi(ABI_TCP);
     skip_unless(namespaces_work(), "mount namespaces");
     write_file(text("%s/.ssh/key", scratch.home), "private\n");
     write_file(".env", "A=private\n");

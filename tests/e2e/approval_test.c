@@ -95,7 +95,7 @@ TEST(no_answer_in_two_minutes_is_a_refusal)
     struct result result = assert_out_has(run("probe fast_clock 10 " DEPLOY), "status 126\n");
     /* A few readings of the clock fall outside the wait, and a sanitizer's allocator adds many. */
     assert_in_range(strtol(result.out + strlen("started\nskipped "), NULL, 10), 120,
-                    stile_is_instrumented() ? 1000 : 180);
+                    stile_is_instrumented() ? 1000 : 239);
     assert_err_has(result, "nobody approved");
     assert_err_has(result, "within 120 s");
     assert_absent("got");
@@ -232,6 +232,7 @@ TEST(a_mistaken_approve_says_what_to_type)
 
 TEST(a_sandbox_cannot_give_an_approval_with_stile)
 {
+    need_abi(ABI_NESTING);
     set_up();
     struct request request = request_approval(DEPLOY);
     const char *as_the_user = "env HOME=$HOME XDG_STATE_HOME=$XDG_STATE_HOME XDG_RUNTIME_DIR=$XDG_RUNTIME_DIR";

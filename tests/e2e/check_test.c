@@ -26,6 +26,7 @@ static void assert_row(struct result result, const char *value, const char *note
 
 TEST(each_grant_is_shown_with_its_line)
 {
+    need_abi(ABI_TCP);
     fence("read = ../outside\nconnect = 443\nlisten = 8080\nset = COLOUR=blue\nfd = 0\nlimit = nofile 99\n"
           "socket = any\ntimeout = 2m");
     struct result result = assert_status(run("stile check --read /var"), 0);
@@ -182,6 +183,7 @@ TEST(the_state_of_each_pin_is_shown)
 
 TEST(the_json_holds_the_policy_the_command_and_the_plan)
 {
+    need_abi(ABI_TCP);
     list_deploy_script(REVIEWED_SCRIPT, "limit = nofile 99", "args = staging\nconnect = 443\ntimeout = 90");
     struct result result = assert_status(run("stile check --json -- deploy.sh staging"), 0);
     assert_prints(query(result, "j['error'], *(j['policy'][k] for k in ('path', 'sha256', 'trust')),"

@@ -221,6 +221,7 @@ TEST(any_other_string_that_names_the_program_gets_a_hint_and_no_secret)
 
 TEST(a_high_tier_launch_refuses_every_key_option)
 {
+    need_abi(ABI_TCP);
     const char *const options[][2] = {
         {"--root", "."},   {"--read", "/var"},  {"--write", "."},   {"--exec", "."},     {"--env", "BASH_ENV"},
         {"--set", "A=b"},  {"--network", "on"}, {"--connect", "1"}, {"--home", "real"},  {"--fd", "0"},

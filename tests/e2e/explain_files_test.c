@@ -22,7 +22,6 @@ TEST(each_kind_of_access_gets_the_narrowest_line_that_mends_it)
     assert_mended_by("list $OUTSIDE", on_outside("read", ""));
     assert_mended_by("exec $OUTSIDE/tool", on_outside("exec", "/tool"));
     assert_mended_by("append $OUTSIDE/file", on_outside("write", "/file"));
-    assert_mended_by("truncate $OUTSIDE/file", on_outside("write", "/file"));
     assert_mended_by("write $OUTSIDE/new", on_outside("write", ""));
     assert_mended_by("mkdir $OUTSIDE/directory/", on_outside("write", ""));
     assert_mended_by("rmdir $OUTSIDE/directory", on_outside("write", ""));
@@ -31,8 +30,10 @@ TEST(each_kind_of_access_gets_the_narrowest_line_that_mends_it)
     assert_mended_by("unlink $OUTSIDE/link", on_outside("write", ""));
     assert_mended_by("rename $OUTSIDE/new moved", on_outside("write", ""));
     assert_mended_by("rename moved $OUTSIDE/new", on_outside("write", ""));
-    if (landlock_abi() >= ABI_TRUNCATE)
+    if (landlock_abi() >= ABI_TRUNCATE) {
+        assert_mended_by("truncate $OUTSIDE/file", on_outside("write", "/file"));
         assert_mended_by("openat2 $OUTSIDE/file 0", on_outside("read", "/file"));
+    }
 }
 
 TEST(a_hard_link_from_outside_is_reported)

@@ -16,6 +16,7 @@ TEST(the_help_fits_two_screens_of_80_columns)
 
 TEST(each_example_in_the_help_stands_apart_from_its_description_and_works)
 {
+    need_abi(ABI_TCP);
     write_script("tools/npm", "#!/bin/sh\n");
     write_script("tools/make", "#!/bin/sh\n");
     write_script("deploy.sh", "#!/bin/sh\n");
@@ -32,7 +33,7 @@ static const char *check_on_terminal(const char *variables)
 
 TEST(colour_changes_none_of_the_words_of_check)
 {
-    fence("connect = 443");
+    fence("network = on");
     write_file("../coloured", "%s", check_on_terminal("NO_COLOR="));
     assert_contains(read_file("../coloured"), "\033[");
     assert_prints(run("sed 's/\033\\[[0-9;]*m//g' ../coloured"), check_on_terminal("NO_COLOR=1"));

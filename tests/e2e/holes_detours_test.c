@@ -208,6 +208,7 @@ TEST(the_mounts_are_not_undone_nor_a_nested_namespace_made)
 
 TEST(a_nested_stile_with_no_holes_does_not_open_them)
 {
+    need_abi(ABI_NESTING);
     fence_with_holes(HOLES);
     write_file("inner/policy", "root = ..\nexec = %s\n", scratch.bin);
     assert_probe(run("stile -- sh -c 'export XDG_STATE_HOME=$TMPDIR XDG_RUNTIME_DIR=$TMPDIR;"

@@ -19,6 +19,7 @@ static const char *const changes[] = {
 
 TEST(a_protected_path_takes_no_change_that_it_takes_without_the_line)
 {
+    need_abi(ABI_TRUNCATE);
     fence_with_holes("protect = .git/hooks\nprotect = .git/config");
     for (size_t i = 0; i < LENGTH_OF(changes); i++)
         assert_probe(confined("%s", changes[i]), "EROFS");

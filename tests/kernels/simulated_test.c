@@ -33,3 +33,16 @@ TEST(below_abi_9_explain_says_that_a_denied_unix_socket_may_not_matter)
     assert_err_has(assert_probe(result, "EACCES"), "\n# make a UNIX socket, which glibc tries");
     assert_err_has(result, "only 'socket = any' allows that");
 }
+
+TEST(below_abi_3_explain_reports_what_the_filter_refuses_inside_the_root)
+{
+    need_abi(ABI_TRUNCATE);
+    write_file("file", "text\n");
+    fence("");
+    const char *const actions[] = {"truncate file", "openat2 file 0"};
+    for (size_t i = 0; i < LENGTH_OF(actions); i++) {
+        const char *line = "%s --explain -- probe %s";
+        assert_err_has(assert_probe(run(line, stile_at(ABI_REFER), actions[i]), "EACCES|ENOSYS"), "before Linux 6.2");
+        assert_err_has(assert_probe(run(line, stile_at(ABI_TRUNCATE), actions[i]), "ok"), "nothing was denied");
+    }
+}

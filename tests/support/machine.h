@@ -6,6 +6,8 @@
 
 /* The Landlock ABI that first has each feature. */
 enum { ABI_REFER = 2, ABI_TRUNCATE = 3, ABI_TCP = 4, ABI_IOCTL = 5, ABI_SCOPES = 6, ABI_UNIX = 9, ABI_UDP = 10 };
+/* Below it the filter refuses openat2, so stile cannot run inside stile. */
+enum { ABI_NESTING = ABI_TRUNCATE };
 
 /* 0 where there is no Landlock. */
 int landlock_abi(void);

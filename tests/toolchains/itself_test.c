@@ -10,6 +10,7 @@ __attribute__((constructor)) static void need_the_checkout(void)
 
 TEST(stile_builds_inside_its_fence_and_the_inner_fence_can_only_narrow_the_outer)
 {
+    need_abi(ABI_NESTING);
     assert_status(run("cp -R $SOURCE/. . && mkdir inner && stile init"), 0);
     /* Several launches, as each must end within the harness's minute. No build type means no optimisation. */
     work("cmake -B build -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF");
