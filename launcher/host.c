@@ -5,6 +5,7 @@
 #include "launcher/load/user.h"
 #include "policy/plan.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -88,11 +89,11 @@ const struct place *host_binary(const struct host *host)
 {
     /* The path that exec was given also shows the links on the way, and costs less than a first look into /proc. */
     const char *path = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
-    bool misleads = !path || text_starts(path, "/dev/fd/") || (*path != '/' && !host->directory);
-    /* Where stile is a script's interpreter, that path is the script's, and comes again as one of the first words. */
-    for (size_t i = 0; !misleads && i < 2 && host->arguments[i]; i++)
-        misleads = text_equal(path, host->arguments[i]);
-    if (misleads)
+    /* Where stile is a script's interpreter, that path is the script's and follows the words of the #! line. */
+    char *const *words = host->arguments;
+    if (path && words[0] && (text_equal(path, words[0]) || (words[1] && text_equal(path, words[1]))))
+        path = *program_invocation_name == '/' ? program_invocation_name : NULL;
+    if (!path || text_starts(path, "/dev/fd/") || (*path != '/' && !host->directory))
         path = path_read_link(host->arena, "/proc/self/exe");
     return path ? place_describe(host->arena, path_join(host->arena, host->directory, path)) : NULL;
 }

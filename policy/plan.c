@@ -42,11 +42,21 @@ static void withhold_execution(const struct site *site, struct rule *rule)
         rule->access &= ~(unsigned)ACCESS_EXEC;
 }
 
+/* The baseline names many places twice over, by way of links, and each rule costs the launch some microseconds. */
+static bool is_granted(const struct plan *plan, const char *path, unsigned access)
+{
+    for (size_t i = 0; i < plan->rule_count && !plan->rules[i].part; i++)
+        if ((plan->rules[i].access & access) == access && path_covers(plan->rules[i].place->path, path))
+            return true;
+    return false;
+}
+
 void plan_grant_unwritable(struct arena *arena, struct plan *plan, const struct entry *entry, const struct place *place)
 {
     struct rule rule = {.entry = entry, .place = place, .access = ACCESS_READ | ACCESS_EXEC, .part = true};
     withhold_execution(plan->site, &rule);
-    if (rule.carved || rule.access & ACCESS_EXEC)
+    if ((rule.carved || rule.access & ACCESS_EXEC) && plan_judge(plan, place->path, ACCESS_READ).allowed
+        && !is_granted(plan, place->path, ACCESS_READ | ACCESS_EXEC))
         *PUSH(arena, plan->rules, plan->rule_count) = rule;
 }
 
@@ -64,15 +74,6 @@ static bool check_present(const struct entry *entry, struct error *err)
                    strpbrk(entry->text, "$*,")        ? "; a line takes one path, and nothing but '~/' is expanded"
                    : absent && entry->key != KEY_ROOT ? "; put a '-' before a path that may be absent"
                                                       : "");
-}
-
-/* The baseline names many places twice over, by way of links, and each rule costs the launch some microseconds. */
-static bool is_granted(const struct plan *plan, const char *path, unsigned access)
-{
-    for (size_t i = 0; i < plan->rule_count; i++)
-        if ((plan->rules[i].access & access) == access && path_covers(plan->rules[i].place->path, path))
-            return true;
-    return false;
 }
 
 static bool add_entry(struct arena *arena, struct plan *plan, const struct section *section, const struct entry *entry,

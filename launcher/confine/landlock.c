@@ -34,9 +34,10 @@ static bool add_path_rule(const struct plan *plan, int ruleset, const struct rul
     CLOSING int reopened = rule->place->handle < 0 ? place_open(rule->place, O_PATH) : -1;
     struct path_beneath attribute = {plan_rights(plan, rule->access, S_ISDIR(rule->place->mode)),
                                      rule->place->handle < 0 ? reopened : rule->place->handle};
-    /* A part of a carved tree that is hidden, closed to this user or gone by now does without its rule. */
+    /* A part of a carved tree that is closed to this user, gone or replaced by now does without its rule. */
     if (attribute.handle < 0)
-        return rule->part && (errno == ESTALE || errno == EACCES || errno == ENOENT);
+        return rule->part
+               && (errno == ESTALE || errno == EACCES || errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
     /* A stream that is a pipe or a memfd cannot have a rule, and needs none. */
     return !attribute.rights || syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &attribute, 0) == 0
            || (errno == EBADFD && rule->entry->key == KEY_COUNT);

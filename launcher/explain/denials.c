@@ -195,6 +195,13 @@ static void decode_path(struct denials *denials, struct arena *scratch, const st
             add_absence(denials, scratch, path);
         return;
     }
+    bool truncates =
+        call->number == SYS_truncate || (row->effect == OPENS && (flags & (O_ACCMODE | O_TRUNC)) == O_TRUNC);
+    if (truncates && denials->launch->plan.call_filter & CALLS_GUARD_TRUNCATION) {
+        denials_remark(denials, NULL,
+                       "truncate a file that is not open for writing: before Linux 6.2 no line allows that");
+        return;
+    }
     /* What is removed or renamed is the name itself, even if that is a link. */
     for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
         path[--length] = '\0';
@@ -221,8 +228,8 @@ static void decode_call(struct denials *denials, struct arena *scratch, const st
         denials_remark(denials, NULL, "signal a process outside the sandbox: no line allows that");
     if (error == EPERM && (number == SYS_ptrace || number == SYS_process_vm_readv || number == SYS_process_vm_writev))
         denials_remark(denials, NULL, "trace a process: none outside can be traced, nor any under --explain");
-    if (denials->launch->plan.call_filter & CALLS_GUARD_TRUNCATION && (number == SYS_truncate || number == SYS_openat2))
-        denials_remark(denials, NULL, "truncate a file by name, or call openat2: before Linux 6.2 no line allows that");
+    if (error == ENOSYS && number == SYS_openat2 && denials->launch->plan.call_filter & CALLS_GUARD_TRUNCATION)
+        denials_remark(denials, NULL, "the system call openat2: before Linux 6.2 no line allows it");
     /* The C library tries clone3 for every thread, and falls back without fuss. */
     for (const struct filter_refusal *refusal = filter_refusals; refusal->name && number != SYS_clone3; refusal++)
         if (refusal->number == number && refusal->error == error)

@@ -132,7 +132,8 @@ bool survey_carved_trees(struct arena *arena, struct plan *plan, struct error *e
         for (; *names; names++) {
             const char *path = path_join(arena, rule.place->path, *names);
             struct place *part = place_of_handle(arena, handle_open(handle, *names, O_PATH, 0), path);
-            place_close(part);
+            if (part->handle > HELD_HANDLE_MAX)
+                place_close(part);
             if (!part->error)
                 plan_grant_unwritable(arena, plan, rule.entry, part);
         }

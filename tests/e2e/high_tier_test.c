@@ -191,10 +191,22 @@ TEST(the_parts_of_an_exec_grant_above_the_root_are_judged_as_they_are_enforced)
     assert_false(deploy_may_run("../apps/root/echo"));
     assert_false(deploy_may_run("../apps/hidden/echo"));
     assert_status(run("stile why -C . exec ../apps/new -- ./deploy.sh x"), 1);
+    assert_string_equal(run("stile check -C . -- ./deploy.sh x | grep 'r-x.*hidden'").out, "");
     /* Only root can list it now. */
     assert_status(run("chmod 311 ../apps"), 0);
     assert_int_equal(deploy_may_run("../apps/bin/echo"), geteuid() == 0);
     assert_status(run("chmod 755 ../apps"), 0);
+}
+
+/* As with sudo in somebody's home: without its capabilities, root cannot get there from `/`. */
+ROOT_TEST(the_parts_of_an_exec_grant_work_beneath_a_directory_that_is_closed_to_the_command)
+{
+    assert_status(run("mkdir -p ../top/apps/root ../top/apps/bin && cp /bin/echo ../top/apps/bin &&"
+                      "chown 54321 ../top && chmod 700 ../top"),
+                  0);
+    trust_policy("root = ../top/apps/root\nexec = ..\n[program env]\npath = /usr/bin/env\ntier = high\nargs = "
+                 "../bin/echo ran\n");
+    assert_prints(run("stile -C . -- env ../bin/echo ran"), "ran\n");
 }
 
 TEST(a_read_only_root_stays_executable)

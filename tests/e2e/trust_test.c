@@ -287,6 +287,9 @@ TEST(the_warning_is_about_stile_and_not_about_a_policy_that_names_it_as_interpre
     assert_status(run("stile trust box && stile trust ../box"), 0);
     assert_string_equal(assert_status(run("./box -- true"), 0).err, "");
     assert_err_has(assert_status(run("../box -- true"), 0), "/project/stile; install it");
+    write_script("../box", "#!%1$s/link -p\nroot = %1$s\n", scratch.project);
+    assert_err_has(assert_status(run("ln -s $BIN/stile link && stile trust ../box && ../box -- true"), 0),
+                   "/link; install it");
 }
 
 TEST(the_state_and_runtime_directories_are_private_whatever_the_umask)

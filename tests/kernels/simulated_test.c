@@ -2,6 +2,8 @@
 #include "kernels/truth.h"
 #include "support/harness.h"
 
+#include <fcntl.h>
+
 USER_TEST(check_tells_the_truth_at_each_older_abi)
 {
     need_abi(ABI_REFER);
@@ -39,10 +41,11 @@ TEST(below_abi_3_explain_reports_what_the_filter_refuses_inside_the_root)
     need_abi(ABI_TRUNCATE);
     write_file("file", "text\n");
     fence("");
-    const char *const actions[] = {"truncate file", "openat2 file 0"};
+    const char *const actions[] = {"truncate file", text("open file %d", O_TRUNC), "openat2 file 0"};
     for (size_t i = 0; i < LENGTH_OF(actions); i++) {
         const char *line = "%s --explain -- probe %s";
         assert_err_has(assert_probe(run(line, stile_at(ABI_REFER), actions[i]), "EACCES|ENOSYS"), "before Linux 6.2");
         assert_err_has(assert_probe(run(line, stile_at(ABI_TRUNCATE), actions[i]), "ok"), "nothing was denied");
     }
+    assert_err_has(run("%s --explain -- probe truncate $OUTSIDE/file", stile_at(ABI_REFER)), "1 access was denied");
 }
