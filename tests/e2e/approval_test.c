@@ -95,7 +95,7 @@ TEST(no_answer_in_two_minutes_is_a_refusal)
     struct result result = assert_out_has(run("probe fast_clock 10 " DEPLOY), "status 126\n");
     /* A few readings of the clock fall outside the wait, and a sanitizer's allocator adds many. */
     assert_in_range(strtol(result.out + strlen("started\nskipped "), NULL, 10), 120,
-                    stile_is_instrumented() ? 1000 : 239);
+                    stile_is_instrumented() ? 1000 : 180);
     assert_err_has(result, "nobody approved");
     assert_err_has(result, "within 120 s");
     assert_absent("got");

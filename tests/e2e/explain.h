@@ -6,6 +6,12 @@
 
 #define explained(...) run("stile --explain -- probe " __VA_ARGS__)
 
+/* The words before a shell's string. Below ABI 9 bash meets a denial of its own, as glibc tries a UNIX socket. */
+static inline const char *quiet_shell(void)
+{
+    return landlock_abi() >= ABI_UNIX ? "-c" : "-- sh -c";
+}
+
 /* All that follows the report's heading, which is what a user would paste. */
 static inline const char *report_of(struct result result)
 {

@@ -9,7 +9,7 @@ static const char *on_outside(const char *key, const char *rest)
 TEST(a_command_that_meets_no_denial_keeps_its_output_and_status)
 {
     fence("");
-    struct result result = assert_status(run("echo in | stile --explain -- sh -c 'cat; exit 7'"), 7);
+    struct result result = assert_status(run("echo in | stile --explain %s 'cat; exit 7'", quiet_shell()), 7);
     assert_string_equal(result.out, "in\n");
     assert_string_equal(result.err, "stile: nothing was denied\n");
     assert_int_equal(run("exec stile --explain -- probe raise %d", SIGTERM).signal, SIGTERM);

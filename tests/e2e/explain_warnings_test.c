@@ -44,7 +44,7 @@ TEST(a_dotfile_that_is_missing_only_from_the_private_home_is_pointed_out)
     write_file("../home/.toolrc", "setting\n");
     fence("");
     assert_offers(assert_err_has(run("stile --explain -c 'cat ~/.toolrc'"), "# read = ~/.toolrc"), "");
-    assert_err_has(run("stile --explain -- sh -c 'cat ~/.nowhere'"), "nothing was denied");
+    assert_err_has(run("stile --explain %s 'cat ~/.nowhere'", quiet_shell()), "nothing was denied");
 }
 
 TEST(a_hole_is_named_once_whatever_is_tried_in_it_or_above_it)

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The first process of the guest. The kernel's command line gives it $abi, a pattern for the Landlock ABI that it should have.
+# The first process of the guest. The kernel's command line gives it $abi, a pattern for the expected Landlock ABI.
 # It runs each program in /tests as root and as an ordinary user, and its last line is the verdict.
 export PATH=/bin CI=true STILE_TEST_BINARY=/build/stile STILE_TEST_TOOLS=/build/tools
 
