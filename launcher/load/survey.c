@@ -4,7 +4,7 @@
 
 #include <errno.h>
 
-/* Later handles are closed, and opened again one by one, so that a large policy fits any limit on descriptors. */
+/* Later handles are closed, and opened again one by one, so that a large policy fits the usual 1,024. */
 enum { HELD_HANDLE_MAX = 128 };
 
 const char *survey_expand_home(const struct context *context, const char *text)
