@@ -50,7 +50,7 @@ foreach(need IN ITEMS seccomp:seccomp.h:libseccomp-dev cap:sys/capability.h:libc
 endforeach()
 
 # The pure core, with the built-in profiles as strings.
-file(GLOB policy_sources CONFIGURE_DEPENDS policy/*.c)
+file(GLOB_RECURSE policy_sources CONFIGURE_DEPENDS policy/*.c)
 file(GLOB profiles CONFIGURE_DEPENDS policy/profiles/*)
 add_custom_command(OUTPUT profiles.c DEPENDS ${profiles} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DOUTPUT=profiles.c -P ${PROJECT_SOURCE_DIR}/policy/profiles/embed.cmake)
@@ -58,12 +58,14 @@ add_library(stile_policy STATIC ${policy_sources} ${PROJECT_BINARY_DIR}/profiles
 target_link_libraries(stile_policy PUBLIC stile_flags)
 
 # Two tools run during the build; a cross build runs them under CMAKE_CROSSCOMPILING_EMULATOR.
-add_executable(generate_filters launcher/generate/filters.c launcher/generate/dispatch.c launcher/generate/syscalls.c)
+set(generator_sources generate.c dispatch.c syscalls.c)
+list(TRANSFORM generator_sources PREPEND ${PROJECT_SOURCE_DIR}/launcher/sandbox/seccomp/)
+add_executable(generate_filters ${generator_sources})
 target_link_libraries(generate_filters PRIVATE stile_flags ${seccomp_library})
 add_custom_command(OUTPUT filters.c DEPENDS generate_filters COMMAND generate_filters filters.c VERBATIM)
 
 file(GLOB_RECURSE launcher_sources CONFIGURE_DEPENDS launcher/*.c)
-list(FILTER launcher_sources EXCLUDE REGEX "/launcher/generate/[^/]*$")
+list(REMOVE_ITEM launcher_sources ${generator_sources} ${PROJECT_SOURCE_DIR}/launcher/cli/completions/completions.c)
 add_library(stile_launcher OBJECT ${launcher_sources} ${PROJECT_BINARY_DIR}/filters.c)
 target_link_libraries(stile_launcher PUBLIC stile_policy)
 
@@ -88,7 +90,7 @@ else()
 endif()
 
 install(TARGETS stile)
-include(launcher/generate/completions.cmake OPTIONAL)
+include(launcher/cli/completions/completions.cmake OPTIONAL)
 foreach(section 1 5 7)
     file(GLOB pages CONFIGURE_DEPENDS man/*.${section})
     install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})

@@ -13,5 +13,5 @@ foreach(file IN LISTS files)
     endif()
     string(APPEND rows "    {\"${key}\", \"<${name}>\",\n     \"${text}\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"policy/profile.h\"\n\n"
+file(WRITE "${OUTPUT}" "#include \"policy/language/profile.h\"\n\n"
      "const struct built_in_profile built_in_profiles[] = {\n${rows}    {NULL, NULL, NULL},\n};\n")

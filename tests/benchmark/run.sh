@@ -77,7 +77,7 @@ measure_script() {
 }
 
 measure_compile() {
-    local line=(/bin/sh -c 'cc -O2 -D_GNU_SOURCE -I. -c policy/p*.c')
+    local line=(/bin/sh -c 'cc -O2 -D_GNU_SOURCE -I. -c policy/language/p*.c')
     cp -R "$checkout/policy" .
     policy
     echo "Compiling some of stile's own files with cc -O2"

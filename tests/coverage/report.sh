@@ -17,7 +17,7 @@ annotated_sources | awk -F: -v prefix="$checkout/" -v floors="$floors" -v list="
     $2 == 0 && $3 == "Source" {
         file = index($4, prefix) == 1 ? substr($4, length(prefix) + 1) : ""
     }
-    file == "" || file ~ /^launcher\/generate\// || $2 + 0 == 0 || $1 ~ /-$/ { next }
+    file == "" || file ~ /^launcher\/sandbox\/seccomp\/(generate|dispatch|syscalls)\./ || $2 + 0 == 0 || $1 ~ /-$/ { next }
     {
         line = file ":" ($2 + 0)
         ran[line] += $1 ~ /[1-9]/

@@ -10,10 +10,11 @@ endif()
 
 set(flags -std=gnu11 -O1 -g -D_GNU_SOURCE -DSTILE_SANITIZE "-I${PROJECT_SOURCE_DIR}"
     -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-file(GLOB headers CONFIGURE_DEPENDS fuzz.h "${PROJECT_SOURCE_DIR}/policy/*.h")
+file(GLOB headers CONFIGURE_DEPENDS fuzz.h "${PROJECT_SOURCE_DIR}/policy/*/*.h")
 
-set(parsers arena dotenv edit error keys parse path policy script table text value words)
-list(TRANSFORM parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/policy/\\0.c")
+file(GLOB parsers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/policy/base/*.c" "${PROJECT_SOURCE_DIR}/policy/language/*.c")
+list(FILTER parsers EXCLUDE REGEX "/profile\\.c$")
+list(APPEND parsers "${PROJECT_SOURCE_DIR}/policy/plan/script.c")
 set(shared_objects "")
 foreach(source IN LISTS parsers ITEMS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz.c")
     get_filename_component(name "${source}" NAME_WE)

@@ -1,8 +1,8 @@
 /* A fuzz target defines `fuzz`, and states with CHECK what must hold for every input. */
 #pragma once
 
-#include "policy/error.h"
-#include "policy/text.h"
+#include "policy/base/error.h"
+#include "policy/base/text.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
 _Noreturn void fuzz_fail(const char *file, int line, const char *condition);

@@ -1,7 +1,7 @@
 /* The policy parser, and the two things that write policy text: pinning, and the lines that stile suggests. */
 #include "fuzz.h"
 
-#include "policy/edit.h"
+#include "policy/language/edit.h"
 
 static const char digest[] = "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff";
 

@@ -1,7 +1,7 @@
 /* Argument words and globs. The input is an `args` value, and then one argument after each NUL. */
 #include "fuzz.h"
 
-#include "policy/words.h"
+#include "policy/language/words.h"
 
 #include <fnmatch.h>
 

@@ -41,7 +41,7 @@ endforeach()
 
 # stile_launcher has the generated filters, but a main function too.
 add_executable(package_filter filter_test.c "${PROJECT_BINARY_DIR}/filters.c"
-    "${PROJECT_SOURCE_DIR}/launcher/generate/syscalls.c" ../support/test.c ../support/unit_main.c)
+    "${PROJECT_SOURCE_DIR}/launcher/sandbox/seccomp/syscalls.c" ../support/test.c ../support/unit_main.c)
 set_source_files_properties("${PROJECT_BINARY_DIR}/filters.c" PROPERTIES GENERATED ON)
 add_dependencies(package_filter stile_launcher)
 target_link_libraries(package_filter PRIVATE stile_test_flags PkgConfig::CMOCKA)

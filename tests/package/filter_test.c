@@ -2,8 +2,8 @@
  * Interprets the generated seccomp programs, since an emulator cannot load them. It is built for aarch64, and natively
  * too, where the end-to-end tests show that the kernel agrees. filter.sh supplies "NAME NUMBER" lines on stdin.
  */
-#include "launcher/confine/filter.h"
-#include "launcher/generate/syscalls.h"
+#include "launcher/sandbox/seccomp/filter.h"
+#include "launcher/sandbox/seccomp/syscalls.h"
 #include "support/test.h"
 
 #include <errno.h>

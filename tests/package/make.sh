@@ -67,7 +67,7 @@ make_aarch64() {
 
     local libraries=$sysroot/usr/lib/aarch64-linux-gnu
     aarch64-linux-gnu-gcc -D_GNU_SOURCE -I"$checkout" -I"$checkout/tests" -idirafter "$sysroot/usr/include" \
-        -o "$output/filter_test" "$here/filter_test.c" "$output/filters.c" "$checkout/launcher/generate/syscalls.c" \
+        -o "$output/filter_test" "$here/filter_test.c" "$output/filters.c" "$checkout/launcher/sandbox/seccomp/syscalls.c" \
         "$checkout"/tests/support/{test,unit_main}.c -L"$libraries" -Wl,-rpath,"$libraries" -lcmocka
 }
 

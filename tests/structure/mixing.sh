@@ -15,8 +15,8 @@ for given in "${!calls[@]}"; do
         verdict=compiles expected=refused
         [[ $given != "$wanted" ]] || expected=compiles
         messages=$("$@" -Wno-error -fsyntax-only -x c - 2>&1 <<END
-#include "launcher/handles/root.h"
-#include "launcher/handles/stores.h"
+#include "launcher/system/root.h"
+#include "launcher/store/stores.h"
 bool use(struct ${given}_directory *directory);
 bool use(struct ${given}_directory *directory) { return ${calls[$wanted]}; }
 END

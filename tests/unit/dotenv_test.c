@@ -1,7 +1,7 @@
 /* Dotenv files as people write them. */
 #include "unit.h"
 
-#include "policy/dotenv.h"
+#include "policy/language/dotenv.h"
 
 static struct assignment *assignments;
 

@@ -1,7 +1,7 @@
 /* Writing pins into a policy, and showing how two policies differ. */
 #include "unit.h"
 
-#include "policy/edit.h"
+#include "policy/language/edit.h"
 
 #define OLD "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
 #define PIN "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"

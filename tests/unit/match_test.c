@@ -1,7 +1,7 @@
 /* The allowlist: which entry a command is, and when it is refused. */
 #include "world.h"
 
-#include "policy/match.h"
+#include "policy/plan/match.h"
 
 static const struct section *program;
 
@@ -79,7 +79,8 @@ TEST(an_unlisted_command_is_refused_only_where_the_policy_says_so)
 
 TEST(a_shell_string_mentions_a_high_tier_program_only_by_its_whole_name)
 {
-    const struct site *site = site_of("[program low]\npath = build\n[program high]\npath = bin/ship\ntier = high");
+    const struct resolved_policy *site =
+        site_of("[program low]\npath = build\n[program high]\npath = bin/ship\ntier = high");
     for (char **string = WORDS("ship", "cd a && ./bin/ship;", "shipped|'ship' a", "$(ship)"); *string; string++)
         assert_ptr_equal(match_mention(site, *string), site->policy->programs->next);
     for (char **string = WORDS("", "build", "shipped", "worship", "cat ship/log"); *string; string++)

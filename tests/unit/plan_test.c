@@ -87,9 +87,12 @@ TEST(the_way_to_a_place_cannot_lead_through_a_hidden_directory)
     const struct plan *plan = plan_of("hide = hidden", newest);
     struct link open = {.path = "/elsewhere/link"};
     struct link hidden = {.next = &open, .path = "/work/hidden/a"};
-    assert_true(plan_judge_place(plan, &(struct place){.path = "/work/b", .links = &open}, ACCESS_WRITE).allowed);
-    assert_false(plan_judge_place(plan, &(struct place){.path = "/work/b", .links = &hidden}, ACCESS_READ).allowed);
-    assert_false(plan_judge_place(plan, &(struct place){.path = "/work/b", .exits = &hidden}, ACCESS_READ).allowed);
+    assert_true(
+        plan_judge_place(plan, &(struct resolved_path){.path = "/work/b", .links = &open}, ACCESS_WRITE).allowed);
+    assert_false(
+        plan_judge_place(plan, &(struct resolved_path){.path = "/work/b", .links = &hidden}, ACCESS_READ).allowed);
+    assert_false(
+        plan_judge_place(plan, &(struct resolved_path){.path = "/work/b", .exits = &hidden}, ACCESS_READ).allowed);
 }
 
 TEST(a_missing_path_is_an_error_unless_it_is_optional)

@@ -1,7 +1,7 @@
 /* Profiles: the built-in ones, and how a `use` line splices one in. */
 #include "world.h"
 
-#include "policy/suggest.h"
+#include "policy/plan/suggest.h"
 
 /* The user's profiles, as pairs of a name and its text. The text of "unreadable" is an error. */
 static bool read_profile(void *context, const struct entry *use, const char **file, struct bytes *bytes,
@@ -108,7 +108,8 @@ TEST(no_built_in_profile_needs_a_path_opens_the_network_or_writes_outside_dev)
 
 TEST(no_built_in_profile_grants_a_credentials_file)
 {
-    const struct site *site = site_of("use = git\nuse = go\nuse = java\nuse = node\nuse = python\nuse = rust");
+    const struct resolved_policy *site =
+        site_of("use = git\nuse = go\nuse = java\nuse = node\nuse = python\nuse = rust");
     size_t judged = 0;
     FOR_EACH_ENTRY (entry, &site->policy->top) {
         if (entry->place && suggest_risk(site, entry->place->path, ACCESS_READ) != RISK_NONE)

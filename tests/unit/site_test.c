@@ -7,7 +7,7 @@
 static bool passes_with(char *const *links, const char *source)
 {
     world_links(links);
-    const struct site *site = site_of(source);
+    const struct resolved_policy *site = site_of(source);
     world_links(NO_WORDS);
     return site_review(arena, site, &err);
 }
@@ -20,7 +20,7 @@ static bool passes(const char *source)
 TEST(a_place_is_writable_if_any_section_can_write_it_or_a_link_on_its_way)
 {
     world_links(WORDS("/cache/link", "/usr/bin", "/bin", "/usr/bin"));
-    const struct site *site = site_of("readonly = yes\nexec = /tools\n" HIGH "write = /cache");
+    const struct resolved_policy *site = site_of("readonly = yes\nexec = /tools\n" HIGH "write = /cache");
     assert_int_equal(site_writer(site, place_at("/cache/a"))->origin.line, 6);
     assert_int_equal(site_writer(site, place_at("/cache/link/a"))->origin.line, 6);
     for (char **path = WORDS("/work/a", "/tools/a", "/cached", "/bin/a", "/"); *path; path++)

@@ -1,7 +1,7 @@
 /* From denied paths to a few narrow policy lines. */
 #include "world.h"
 
-#include "policy/suggest.h"
+#include "policy/plan/suggest.h"
 
 /* Denials such as "read /a", folded, each with the number of denials that it stands for. */
 static const char *folded(char *const *denials)
@@ -61,7 +61,7 @@ TEST(nothing_folds_into_a_shared_directory_the_home_or_credentials)
 
 TEST(no_line_is_offered_for_the_home_the_directories_of_stile_or_a_secret)
 {
-    const struct site *site = site_of("[secret S]\nfile = /keys/token\ncommand = /tools/op");
+    const struct resolved_policy *site = site_of("[secret S]\nfile = /keys/token\ncommand = /tools/op");
     for (char **path =
              WORDS("/", "/home", "/home/u", "/proc/1/environ", "/run", "/var/stile/a", "/keys", "/keys/token");
          *path; path++) {
@@ -75,7 +75,7 @@ TEST(no_line_is_offered_for_the_home_the_directories_of_stile_or_a_secret)
 
 TEST(credentials_and_powerful_sockets_are_marked)
 {
-    const struct site *site = site_of("");
+    const struct resolved_policy *site = site_of("");
     for (char **path = WORDS("/home/u/.ssh/config", "/home/u/.cargo", "/etc/shadow", "/a/.env", "/a/tls.key"); *path;
          path++)
         assert_int_equal(suggest_risk(site, *path, ACCESS_READ), RISK_CREDENTIALS);
@@ -87,7 +87,7 @@ TEST(credentials_and_powerful_sockets_are_marked)
 
 TEST(a_line_names_the_home_by_a_tilde_and_cannot_smuggle_in_another)
 {
-    const struct site *site = site_of("");
+    const struct resolved_policy *site = site_of("");
     assert_text(suggest_line(arena, site, "/home/u/my data", ACCESS_WRITE), "write = \"~/my data\"");
     assert_text(suggest_line(arena, site, "/home/user", ACCESS_READ), "read = /home/user");
     assert_null(suggest_line(arena, site, "/a\nwrite = /", ACCESS_READ));

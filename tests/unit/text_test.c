@@ -1,7 +1,7 @@
 /* The escapes for a terminal, a shell and JSON; lines of bytes; error texts. */
 #include "unit.h"
 
-#include "policy/json.h"
+#include "policy/base/json.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* What the unit tests share: an arena, assertions on a failure, and a seeded source of chance. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/language/policy.h"
 #undef PRINTF_LIKE /* Both headers define it, alike. */
 #include "support/test.h"
 

@@ -12,9 +12,9 @@ void world_links(char *const *pairs)
         *PUSH(arena, links, link_count) = *pairs;
 }
 
-const struct place *place_at(const char *path)
+const struct resolved_path *place_at(const char *path)
 {
-    struct place *place = NEW(arena, struct place);
+    struct resolved_path *place = NEW(arena, struct resolved_path);
     struct link **next = &place->links;
     place->written = path;
     for (size_t i = 0; i < link_count; i += 2) {
@@ -41,7 +41,7 @@ static void look_up(struct entry *entry)
     entry->place = place_at(path_normalize(arena, "/work", path));
 }
 
-struct site *site_of(const char *source)
+struct resolved_policy *site_of(const char *source)
 {
     struct policy *policy = parsed(source);
     struct profile_loader loader = {.arena = arena};
@@ -54,8 +54,9 @@ struct site *site_of(const char *source)
             if (key_row(entry->key)->kind == VALUE_PATH ? !entry->number : entry->key == KEY_COMMAND)
                 look_up(entry);
     }
-    struct site *site = NEW(arena, struct site);
-    *site = (struct site){.policy = policy, .root = policy->top.first[KEY_ROOT]->place->path, .home = "/home/u"};
+    struct resolved_policy *site = NEW(arena, struct resolved_policy);
+    *site =
+        (struct resolved_policy){.policy = policy, .root = policy->top.first[KEY_ROOT]->place->path, .home = "/home/u"};
     *PUSH(arena, site->reserved, site->reserved_count) =
         (struct reserved){place_at("/var/stile"), "state directory", false};
     *PUSH(arena, site->reserved, site->reserved_count) =
@@ -67,7 +68,7 @@ struct site *site_of(const char *source)
 bool decide(const char *source, struct facts facts, struct plan *plan)
 {
     static char *const empty[] = {NULL};
-    const struct site *site = site_of(source);
+    const struct resolved_policy *site = site_of(source);
     facts.abi = facts.abi ? facts.abi : ABI_NEWEST;
     facts.environment = facts.environment ? facts.environment : empty;
     facts.program = site->policy->programs;

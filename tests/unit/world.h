@@ -7,15 +7,15 @@
 
 #include "unit.h"
 
-#include "policy/plan.h"
-#include "policy/profile.h"
+#include "policy/language/profile.h"
+#include "policy/plan/plan.h"
 
 /* From now until the next call, the machine has these symlinks: pairs of a link's path and its absolute target. */
 void world_links(char *const *pairs);
-const struct place *place_at(const char *path);
+const struct resolved_path *place_at(const char *path);
 
 /* The policy `source` with its profiles and places. Where it names no root, the root is /work. */
-struct site *site_of(const char *source);
+struct resolved_policy *site_of(const char *source);
 
 /* Decides for the first program, or for an unlisted command where there is none. The private HOME is /private/home. */
 bool decide(const char *source, struct facts facts, struct plan *plan);

@@ -1,0 +1,256 @@
+#include "launcher/cli/advice.h"
+
+#include "launcher/cli/subcommands.h"
+#include "launcher/system/file.h"
+
+#include <sys/resource.h>
+
+enum { SCRIPT_READ_MAX = 1 << 20 };
+
+const char *const advice_run_outside[] = {".git/hooks", ".git/config", ".claude", ".mcp.json", NULL};
+
+struct advice {
+    struct arena *arena;
+    char **items;
+    size_t count;
+};
+
+#define ADVISE(advice, ...) \
+    (*PUSH((advice)->arena, (advice)->items, (advice)->count) = arena_format((advice)->arena, __VA_ARGS__))
+
+/* What follows `command` where a line uses it as a command; else NULL. A good guess, not a shell's parser. */
+static const char *operand_of(const char *line, const char *from, const char *command)
+{
+    for (const char *at = from; (at = strstr(at, command)); at++) {
+        const char *before = at;
+        while (before > line && text_is_blank(before[-1]))
+            before--;
+        bool starts =
+            before == line || strchr(";&|({", before[-1])
+            || (before < at && before - line >= 2
+                && (text_starts(before - 2, "do")
+                    || (before - line >= 4 && (text_starts(before - 4, "then") || text_starts(before - 4, "else")))));
+        if (starts && text_is_blank(at[strlen(command)]))
+            return at + strlen(command) + strspn(at + strlen(command), " \t");
+    }
+    return NULL;
+}
+
+#define IMPORTS_FROM_HERE \
+    "has Python import from the working directory, where a sandbox may plant a module; put -I before -c or -m"
+
+static bool imports_from_here(const char *line)
+{
+    return glob_match("*python* -[cm] *", line) && !glob_match("*python* -[IP]*", line);
+}
+
+static bool names_own_directory(const char *text)
+{
+    return strstr(text, "$0") || strstr(text, "${0") || strstr(text, "BASH_SOURCE");
+}
+
+static bool is_covered(const struct section *program, const char *path)
+{
+    FOR_EACH (with, program->first[KEY_WITH])
+        if (path_covers(with->place->written, path))
+            return true;
+    return false;
+}
+
+/* Whether a sourced file is the system's, or is reached from the script's own directory and covered by `with`. */
+static bool is_sealed(const struct context *context, const struct section *program, const char *operand)
+{
+    struct arena *arena = context->host.arena;
+    const char *word = operand + strspn(operand, "\"'");
+    if (*word == '/')
+        return !site_writer(&context->site, resolve_path(arena, arena_copy(arena, word, strcspn(word, "\"' \t;"))));
+    const char *tail = strchr(word, '/');
+    while (tail && strpbrk(arena_copy(arena, tail, strcspn(tail, " \t;")), ")}"))
+        tail = strchr(tail + 1, '/');
+    if (*word != '$' || !tail || strstr(word, "STILE_ROOT") || strstr(word, "PWD"))
+        return false;
+    const char *path = path_normalize(arena, path_parent(arena, program->first[KEY_PATH]->place->written),
+                                      arena_copy(arena, tail + 1, strcspn(tail + 1, "\"' \t;")));
+    return is_covered(program, path);
+}
+
+static bool sources_unsealed(const struct context *context, const struct section *program, const char *line,
+                             const char *command)
+{
+    for (const char *operand = line; (operand = operand_of(line, operand, command));)
+        if (!is_sealed(context, program, operand))
+            return true;
+    return false;
+}
+
+static const char *advise_on_lines(const struct context *context, const struct section *program, struct bytes rest)
+{
+    struct arena *arena = context->host.arena;
+    const char *name = program->first[KEY_PATH]->text;
+    struct text own = {.arena = arena}; /* Globs for the variables that hold the script's directory. */
+    text_add(&own, "");
+    for (unsigned number = 1; rest.length; number++) {
+        struct bytes bytes = bytes_take_line(&rest);
+        const char *line = arena_copy(arena, bytes.data, bytes.length);
+        line += strspn(line, " \t");
+        size_t variable = text_name_length(line);
+        bool assigns = variable && line[variable] == '=';
+        if (assigns && names_own_directory(line) && own.length < 1024)
+            text_add(&own, arena_format(arena, "*$%.*s* *${%.*s}* ", (int)variable, line, (int)variable, line));
+        const char *entered = assigns && strstr(line, "$(") ? NULL : operand_of(line, line, "cd");
+        if (*line != '#'
+            && (sources_unsealed(context, program, line, "source") || sources_unsealed(context, program, line, ".")))
+            return arena_format(arena,
+                                "%s:%u sources a file that the pin does not seal; list it in a 'with' line, and "
+                                "source it as \"$(dirname \"$0\")/NAME\"",
+                                name, number);
+        if (*line != '#' && !program->first[KEY_WITH] && (strstr(line, "sh \"$0\"") || strstr(line, "sh $0")))
+            return arena_format(arena,
+                                "%s:%u runs $0 again, which is the original that the pin does not seal; name the right "
+                                "shell in the #! line",
+                                name, number);
+        if (*line != '#' && imports_from_here(line))
+            return arena_format(arena, "%s:%u " IMPORTS_FROM_HERE, name, number);
+        if (*line != '#' && entered && program->first[KEY_WITH]
+            && (names_own_directory(entered) || glob_list_match(own.data, entered)))
+            return arena_format(arena,
+                                "%s:%u changes to its own directory, which with 'with' is a private tree of the "
+                                "pinned files alone; use cd \"$STILE_ROOT\" to reach the data",
+                                name, number);
+    }
+    return NULL;
+}
+
+/* A binary finds its code by an argument. Only one that names a `with` file leads to a copy. */
+static const char *advise_on_arguments(const struct context *context, const struct section *program,
+                                       const struct entry *args)
+{
+    struct arena *arena = context->host.arena;
+    const struct entry *start = program->first[KEY_CHDIR];
+    bool interpreter = site_is_interpreter(&context->site, program->first[KEY_PATH]->place);
+    bool named = false;
+    for (size_t i = 0; args && i < args->words->count; i++) {
+        const char *word = args->words->items[i];
+        const struct resolved_path *file =
+            resolve_path(arena, path_normalize(arena, start ? start->place->path : context->site.root, word));
+        named |= is_covered(program, file->written);
+        if (interpreter && S_ISREG(file->mode) && site_writer(&context->site, file)
+            && !is_covered(program, file->written))
+            return arena_format(
+                arena,
+                "program %s runs %s, which a sandbox can write and the pin does not seal; list it in a 'with' line",
+                program->name, word);
+    }
+    if (args && imports_from_here(arena_format(arena, "%s %s", program->first[KEY_PATH]->text, args->text)))
+        return arena_format(arena, "program %s " IMPORTS_FROM_HERE, program->name);
+    if (!named && program->first[KEY_WITH] && !site_writer(&context->site, program->first[KEY_PATH]->place))
+        return arena_format(arena,
+                            "program %s can run with no argument that names a 'with' file, and then reads the writable "
+                            "originals; name one as a word of its own, as in '-f Makefile'",
+                            program->name);
+    return NULL;
+}
+
+const char *advice_for_script(const struct context *context, const struct section *program)
+{
+    struct arena *arena = context->host.arena;
+    const struct resolved_path *place = program->first[KEY_PATH]->place;
+    struct bytes bytes = {0};
+    struct script script;
+    CLOSING int handle = S_ISREG(place->mode) ? resolved_reopen(place, O_RDONLY) : -1;
+    if (handle < 0 || !file_read(arena, handle, SCRIPT_READ_MAX, &bytes)
+        || !script_parse(arena,
+                         (struct bytes){bytes.data, bytes.length < SCRIPT_HEAD_SIZE ? bytes.length : SCRIPT_HEAD_SIZE},
+                         &script))
+        return NULL;
+    if (script.interpreter)
+        return script.shell ? advise_on_lines(context, program, bytes) : NULL;
+    const struct entry *args = program->first[KEY_ARGS];
+    const char *warning = advise_on_arguments(context, program, args);
+    while (!warning && args && (args = args->next))
+        warning = advise_on_arguments(context, program, args);
+    return warning;
+}
+
+static void advise_on_holes(struct advice *advice, const struct launch *launch)
+{
+    const struct context *context = launch->context;
+    const struct plan *plan = &launch->plan;
+    struct text open = {.arena = advice->arena};
+    for (const char *const *name = advice_run_outside; *name; name++) {
+        const struct resolved_path *place =
+            resolve_path(advice->arena, path_join(advice->arena, context->site.root, *name));
+        if (!place->error && plan_judge(plan, place->path, ACCESS_WRITE).allowed)
+            text_add(&open, arena_format(advice->arena, "%s%s", open.length ? ", " : "", *name));
+    }
+    if (open.length)
+        ADVISE(advice, "a sandbox can write %s, which later runs outside the fence; add a 'protect' line for each",
+               open.data);
+    if (context->source.place && plan_judge(plan, context->source.place->path, ACCESS_WRITE).allowed)
+        ADVISE(
+            advice,
+            "a sandbox can write %s; stile then refuses it, but a careless 'stile trust' would not; add 'protect = %s'",
+            context->source.name,
+            path_covers(context->site.root, context->source.place->path)
+                ? path_beneath(context->site.root, context->source.place->path)
+                : context->source.place->path);
+    if (!resolve_path(advice->arena, path_join(advice->arena, context->site.root, ".git/commondir"))->error)
+        ADVISE(advice, ".git/commondir makes git take its hooks and settings from elsewhere; unless you put it there, "
+                       "remove it before you run git outside the fence");
+    const struct resolved_path *dotenv =
+        resolve_path(advice->arena, path_join(advice->arena, context->site.root, ".env"));
+    if (S_ISREG(dotenv->mode) && plan_judge(plan, dotenv->path, ACCESS_READ).allowed)
+        ADVISE(advice, "every command can read .env; add 'hide = .env', or move it out of the root");
+    open.length = 0;
+    for (size_t i = 0; i < plan->hole_count; i++) {
+        const struct entry *hole = plan->holes[i];
+        if (hole->key == KEY_PROTECT && hole->place->error && plan_judge(plan, hole->place->path, ACCESS_WRITE).allowed)
+            text_add(&open, arena_format(advice->arena, "%s%s", open.length ? ", " : "", hole->text));
+    }
+    if (open.length)
+        ADVISE(advice, "'protect' covers only what exists, so a sandbox can create %s", open.data);
+}
+
+static void advise_on_settings(struct advice *advice, const struct launch *launch)
+{
+    const struct context *context = launch->context;
+    const struct section *top = &context->policy.top;
+    const struct entry *audit = top->first[KEY_AUDIT];
+    if (audit && audit->place && site_writer(&context->site, audit->place))
+        ADVISE(advice, "a sandbox can rewrite the audit log %s; keep it outside the writable grants",
+               audit->place->path);
+    FOR_EACH (program, context->policy.programs)
+        FOR_EACH (line, program_is_high(program) ? program->first[KEY_EXEC] : NULL)
+            if (line->place && !line->use && site_writer(&context->site, line->place))
+                ADVISE(advice,
+                       "program %s may execute %s, which a sandbox can write, with its secrets; pin that with a 'with' "
+                       "line instead",
+                       program->name, line->text);
+    if (top->first[KEY_USER] && !context->user.switches)
+        ADVISE(advice, "'user' has no effect, as stile was not started as root");
+    if (launch->plan.limits[RLIMIT_NPROC] && (context->user.switches ? context->user.uid : context->host.uid) == 0)
+        ADVISE(advice, "the kernel does not hold uid 0 to 'limit = nproc'; add a 'user' line");
+    if (launch->plan.network == NETWORK_LOCAL && top->first[KEY_LISTEN])
+        ADVISE(advice, "under 'network = local' nothing outside the sandbox can reach a 'listen' port");
+    if (launch->plan.abi < ABI_REFER)
+        ADVISE(advice, "Landlock ABI 1 denies every rename or link from one directory to another");
+    if (!launch->quarters.home && !section_number(top, KEY_HOME, 0))
+        ADVISE(
+            advice,
+            "there is no writable place for a private HOME and TMPDIR; set XDG_STATE_HOME, or mount a tmpfs on /tmp");
+}
+
+char **advice_collect(const struct launch *launch)
+{
+    const struct context *context = launch->context;
+    struct advice advice = {.arena = context->host.arena, .items = NEW(context->host.arena, char *)};
+    const char *warning = launch_binary_warning(context);
+    if (warning)
+        ADVISE(&advice, "%s", warning);
+    advise_on_holes(&advice, launch);
+    advise_on_settings(&advice, launch);
+    FOR_EACH (program, context->policy.programs)
+        if ((program_is_high(program) || program->first[KEY_SHA256]) && (warning = advice_for_script(context, program)))
+            ADVISE(&advice, "%s", warning);
+    return advice.items;
+}

@@ -1,0 +1,240 @@
+/* `stile check`, laid out for reading. */
+#include "launcher/cli/findings.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum { VALUE_WIDTH = 44, PAGE_WIDTH = 100 };
+enum tone { PLAIN = 0, BOLD = 1, DIM = 2, RED = 31, GREEN = 32, YELLOW = 33 };
+
+struct page {
+    struct arena *arena;
+    const struct findings *findings;
+    const struct context *context;
+    const struct plan *plan;
+    bool colour;
+};
+
+static const char *paint(const struct page *page, enum tone tone, const char *text)
+{
+    text = text_visible(page->arena, text);
+    return page->colour && tone ? arena_format(page->arena, "\033[%dm%s\033[0m", (int)tone, text) : text;
+}
+
+static void heading(const struct page *page, const char *title)
+{
+    (void)printf("\n%s\n", paint(page, BOLD, title));
+}
+
+static void row(const struct page *page, enum tone tone, const char *label, const char *value, const char *note)
+{
+    value = text_visible(page->arena, value);
+    (void)printf("  %s %-*s%s%s\n", paint(page, tone, arena_format(page->arena, "%-9s", label)), note ? VALUE_WIDTH : 0,
+                 value, note ? " " : "", note ? paint(page, DIM, note) : "");
+}
+
+static const char *source_of(const struct page *page, const struct entry *entry)
+{
+    const char *origin = origin_text(page->arena, &entry_source(entry)->origin);
+    return entry->use ? arena_format(page->arena, "%s (use = %s)", origin, entry->use->text) : origin;
+}
+
+/* Collects words, and prints them as rows that fit the page. A NULL word ends the list. */
+static void list_word(const struct page *page, const char *label, struct text *line, const char *word)
+{
+    if (line->length && (!word || line->length + strlen(word) > PAGE_WIDTH - 13)) {
+        row(page, PLAIN, label, line->data, NULL);
+        line->length = 0;
+    }
+    if (word) {
+        text_add(line, line->length ? " " : "");
+        text_add(line, word);
+    }
+}
+
+static const char *access_letters(const struct page *page, unsigned access)
+{
+    if (access & ACCESS_SOCKET)
+        return "socket";
+    return arena_format(page->arena, "r%c%c", access & ACCESS_WRITE ? 'w' : '-', access & ACCESS_EXEC ? 'x' : '-');
+}
+
+static bool is_baseline(const struct rule *rule)
+{
+    return rule->entry->built_in && !rule->entry->use;
+}
+
+static void print_files(const struct page *page)
+{
+    const struct plan *plan = page->plan;
+    heading(page, "Files");
+    for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
+        if (!is_baseline(rule))
+            row(page, rule->access & ACCESS_WRITE ? YELLOW : PLAIN, access_letters(page, rule->access),
+                rule->place->path, source_of(page, rule->entry));
+    for (size_t i = 0; i < plan->hole_count; i++) {
+        const struct entry *hole = plan->holes[i];
+        row(page, GREEN, key_row(hole->key)->name, hole->place->path,
+            arena_format(page->arena, "%s%s", source_of(page, hole), hole->place->error ? " (absent)" : ""));
+    }
+    heading(page, "System baseline");
+    for (unsigned access = ACCESS_SOCKET; access--;) {
+        struct text line = {.arena = page->arena};
+        for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
+            if (is_baseline(rule) && rule->access == access)
+                list_word(page,
+                          access_letters(page, S_ISCHR(rule->place->mode) ? access & ~(unsigned)ACCESS_EXEC : access),
+                          &line, rule->place->path);
+        list_word(page, access_letters(page, access & ACCESS_WRITE ? access & ~(unsigned)ACCESS_EXEC : access), &line,
+                  NULL);
+    }
+}
+
+static void print_network(const struct page *page)
+{
+    const struct plan *plan = page->plan;
+    heading(page, "Network");
+    if (!plan->port_count)
+        row(page, plan->network == NETWORK_ON ? YELLOW : GREEN,
+            choice_name(page->arena, key_row(KEY_NETWORK)->value, plan->network),
+            plan->network == NETWORK_ON      ? "every address and port"
+            : plan->network == NETWORK_LOCAL ? "the sandbox's own loopback"
+                                             : "no traffic",
+            plan->network_entry ? source_of(page, plan->network_entry) : "the default");
+    for (const struct port_rule *port = plan->ports; port < plan->ports + plan->port_count; port++)
+        if (port->rights & (RIGHT_CONNECT_TCP | RIGHT_BIND_TCP))
+            row(page, YELLOW, key_row(port->entry->key)->name,
+                arena_format(page->arena, "TCP port %u%s", (unsigned)port->port,
+                             port->port != 53 || port->entry->key != KEY_CONNECT ? ""
+                             : plan->socket_filter & SOCKETS_UDP                 ? ", and UDP, for DNS"
+                                                                                 : ", for DNS"),
+                source_of(page, port->entry));
+    if (plan->any_socket)
+        row(page, YELLOW, "socket", "any UNIX socket", source_of(page, plan->any_socket));
+}
+
+static void print_process(const struct page *page)
+{
+    const struct plan *plan = page->plan;
+    const struct context *context = page->context;
+    struct text line = {.arena = page->arena};
+    heading(page, "Process");
+    for (size_t i = 0; i < plan->variable_count; i++)
+        if (!plan->variables[i]->origin)
+            list_word(page, "variables", &line, plan->variables[i]->name);
+    list_word(page, "variables", &line, NULL);
+    for (size_t i = 0; i < plan->variable_count; i++)
+        if (plan->variables[i]->origin)
+            row(page, PLAIN, "variable", plan->variables[i]->name,
+                origin_text(page->arena, plan->variables[i]->origin));
+    FOR_EACH (entry, plan->program ? plan->program->first[KEY_SECRET] : NULL)
+        row(page, YELLOW, "secret", entry->text, source_of(page, entry));
+    FOR_EACH (entry, context->policy.top.first[KEY_FD])
+        row(page, PLAIN, "fd", entry->text, source_of(page, entry));
+    if (context->user.switches)
+        row(page, PLAIN, "user", arena_format(page->arena, "%u:%u", context->user.uid, context->user.gid),
+            source_of(page, context->policy.top.first[KEY_USER]));
+    for (size_t i = 0; i < COUNT(plan->limits); i++)
+        if (plan->limits[i])
+            row(page, PLAIN, "limit", plan->limits[i]->text, source_of(page, plan->limits[i]));
+    if (plan->timeout)
+        row(page, PLAIN, "timeout", arena_format(page->arena, "%llu s", (unsigned long long)plan->timeout), NULL);
+}
+
+static void print_programs(const struct page *page)
+{
+    const char *const *pin = page->findings->pins;
+    if (page->findings->pin_count)
+        heading(page, "Programs");
+    FOR_EACH (program, page->findings->pin_count ? page->context->policy.programs : NULL) {
+        struct text text = {.arena = page->arena};
+        text_add(&text, arena_format(page->arena, "%s: %s", program->name, program->first[KEY_PATH]->text));
+        FOR_EACH (secret, program->first[KEY_SECRET])
+            text_add(&text, arena_format(page->arena, "%s%s",
+                                         secret == program->first[KEY_SECRET] ? ", gets " : " and ", secret->text));
+        text_add(&text, section_number(program, KEY_CONFIRM, false) ? ", once approved" : "");
+        bool good = glob_list_match("matches none", *pin);
+        text_add(&text, text_equal(*pin, "none")      ? ""
+                        : text_equal(*pin, "missing") ? "; the file is missing"
+                                                      : arena_format(page->arena, "; pin %s%s", *pin,
+                                                                     good ? "" : " (review it, then 'stile pin')"));
+        row(page, good ? PLAIN : RED, program_is_high(program) ? "high tier" : "low tier", text.data,
+            origin_text(page->arena, &program->origin));
+        pin++;
+    }
+}
+
+static void print_promises(const struct page *page)
+{
+    int abi = page->findings->launch.abi;
+    heading(page, abi < 1 ? "Promises" : arena_format(page->arena, "Promises on this kernel (Landlock ABI %d)", abi));
+    for (enum promise promise = 0; promise < PROMISE_COUNT; promise++) {
+        const char *broken = check_broken_promise(page->findings, promise);
+        const char *name = choice_name(page->arena, key_row(KEY_REQUIRE)->value, promise);
+        row(page, broken ? YELLOW : GREEN, broken ? "not kept" : "kept",
+            broken ? arena_format(page->arena, "%s: %s", name, broken) : name, NULL);
+    }
+}
+
+static void print_header(const struct page *page)
+{
+    const struct findings *findings = page->findings;
+    const struct launch *launch = &findings->launch;
+    const struct resolved_path *policy = page->context->source.place;
+    (void)printf("%s\n", paint(page, BOLD, "Policy"));
+    row(page, text_equal(findings->trust, "trusted") ? GREEN : RED, policy ? findings->trust : "none",
+        policy ? policy->path : "the empty policy; 'stile init' writes one", NULL);
+    for (char **line = findings->difference; *line; line++)
+        (void)printf("    %s\n", paint(page, **line == '+' ? GREEN : **line == '-' ? RED : PLAIN, *line));
+    if (!launch->command.words)
+        return;
+    heading(page, "Command");
+    row(page, PLAIN, "words", text_shell_words(page->arena, launch->command.words), NULL);
+    if (!launch->command.file->error)
+        row(page, PLAIN, "file", launch->command.file->path, NULL);
+    if (launch->program)
+        row(page, PLAIN, "program",
+            arena_format(page->arena, "%s, %s tier", launch->program->name,
+                         program_is_high(launch->program) ? "high" : "low"),
+            origin_text(page->arena, &launch->program->origin));
+    if (launch->vetted.form)
+        row(page, PLAIN, "runs from", launch->vetted.form, NULL);
+    if (launch->start)
+        row(page, PLAIN, "starts in", launch->start, NULL);
+}
+
+void check_print_text(const struct findings *findings)
+{
+    const struct context *context = findings->launch.context;
+    const char *terminal = host_variable(&context->host, "TERM");
+    struct page page = {context->host.arena, findings, context, &findings->launch.plan,
+                        isatty(STDOUT_FILENO) && !host_variable(&context->host, "NO_COLOR")
+                            && !(terminal && text_equal(terminal, "dumb"))};
+    if (!findings->digest && !findings->planned && !findings->launch.abi)
+        return;
+    print_header(&page);
+    if (findings->planned) {
+        print_files(&page);
+        print_network(&page);
+        print_process(&page);
+    }
+    print_programs(&page);
+    if (findings->launch.abi)
+        print_promises(&page);
+    if (*findings->warnings || findings->also)
+        heading(&page, "Warnings");
+    for (char **warning = findings->warnings; *warning; warning++)
+        row(&page, YELLOW, "warning", *warning, NULL);
+    if (findings->also)
+        row(&page, RED, "error", findings->also, NULL);
+    heading(&page, "Verdict");
+    if (findings->failure)
+        row(&page, RED, "refused", arena_format(page.arena, "exit %d", (int)findings->failure->status), NULL);
+    else if (!findings->launch.command.words)
+        row(&page, GREEN, "ok", "this machine can enforce the policy", NULL);
+    else
+        row(&page, GREEN, "allowed",
+            section_number(findings->launch.program, KEY_CONFIRM, false) ? "the command would run, once approved"
+                                                                         : "the command would run",
+            NULL);
+}

@@ -1,0 +1,56 @@
+#include "launcher/cli/subcommands.h"
+
+#include <stdio.h>
+
+static void print_row(const char *left, const char *right)
+{
+    (void)printf("  %-28s  %s\n", left, right);
+}
+
+static void print_options(struct arena *arena)
+{
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        const struct option_row *row = &option_rows[option];
+        const char *letter = row->letter ? arena_format(arena, "-%c%s", row->letter, row->name ? ", " : "") : "";
+        const char *only = "";
+        for (enum subcommand subcommand = SUBCOMMAND_INIT; subcommand < SUBCOMMAND_COUNT; subcommand++)
+            if (row->subcommands == 1U << subcommand)
+                only = arena_format(arena, "%s: ", subcommand_rows[subcommand].name);
+        print_row(arena_format(arena, "%s%s%s %s", letter, row->name ? "--" : "", row->name ? row->name : "",
+                               row->value ? row->value : ""),
+                  arena_format(arena, "%s%s", only, row->help));
+    }
+}
+
+void help_print(struct arena *arena)
+{
+    (void)puts("Usage: stile [OPTION]... -- COMMAND [ARG]...\n"
+               "       stile [OPTION]... -c STRING\n"
+               "       stile SUBCOMMAND [OPTION]...\n"
+               "Run a command confined to a root, and give secrets only to reviewed programs.\n\n"
+               "Examples:\n"
+               "  stile init                     write and trust a policy for this project\n"
+               "  stile -- npm test              in the root, with no network and no secrets\n"
+               "  stile --connect 443 -- npm ci  open one port, for this launch only\n"
+               "  stile --explain -- make        see what was denied, and the lines to add\n"
+               "  stile -- ./deploy.sh staging   a listed, pinned program gets its secrets\n\n"
+               "Subcommands:");
+    for (enum subcommand subcommand = SUBCOMMAND_INIT; subcommand < SUBCOMMAND_COUNT; subcommand++) {
+        const struct subcommand_row *row = &subcommand_rows[subcommand];
+        print_row(arena_format(arena, "%s %s", row->name, row->operands), row->help);
+    }
+    (void)puts("    why: " WHY_VERBS
+               "\n    fs:  resolve|read|ls [--json]|write [--new] [--private]|append|rm\n\nOptions:");
+    print_options(arena);
+    (void)puts("\nEach top-level key is an option too, except in a high-tier launch:");
+    for (enum key key = 0; key < KEY_COUNT; key++) {
+        const struct key_row *row = key_row(key);
+        if (row->flags & IN_TOP)
+            print_row(arena_format(arena, "--%s %s", row->name, key == KEY_REQUIRE ? "PROMISE" : row->value),
+                      row->help);
+    }
+    (void)printf("\nProfiles: %s\nPromises: %s\n"
+                 "Exit: the command's, or 124 timeout, 125 failed, 126 refused, 127 not found.\n"
+                 "The manual: stile(1), stile.policy(5), stile-security(7).\n",
+                 profile_names(arena), key_row(KEY_REQUIRE)->value);
+}

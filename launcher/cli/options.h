@@ -1,0 +1,54 @@
+/* The command line. The tables here, with the table of keys, also drive --help and completion. */
+#pragma once
+
+#include "policy/language/policy.h"
+
+// clang-format off
+enum subcommand {
+    SUBCOMMAND_LAUNCH, SUBCOMMAND_INIT, SUBCOMMAND_TRUST, SUBCOMMAND_PIN, SUBCOMMAND_CHECK, SUBCOMMAND_WHY,
+    SUBCOMMAND_APPROVE, SUBCOMMAND_FS, SUBCOMMAND_COUNT
+};
+
+enum option {
+    OPTION_POLICY, OPTION_CHDIR, OPTION_STRING, OPTION_EXPLAIN, OPTION_JSON, OPTION_SHA256, OPTION_REVOKE, OPTION_DENY,
+    OPTION_HELP, OPTION_VERSION, OPTION_COUNT
+};
+// clang-format on
+
+#define WHY_VERBS "read|write|exec|connect|listen|socket"
+#define FS_VERBS "resolve|read|ls|write|append|rm"
+
+struct subcommand_row {
+    const char *name;
+    const char *operands;
+    const char *help;
+    unsigned most_operands;
+};
+
+struct option_row {
+    const char *name;  /* NULL for one that has only a letter. */
+    const char *value; /* NULL for one that takes none. */
+    char letter;
+    unsigned subcommands; /* A bit for each that takes it. */
+    const char *help;
+};
+
+extern const struct subcommand_row subcommand_rows[SUBCOMMAND_COUNT];
+extern const struct option_row option_rows[OPTION_COUNT];
+
+struct options {
+    enum subcommand subcommand;
+    char *given[OPTION_COUNT]; /* Each option's value, or its own word; NULL where it was not given. */
+    struct section keys;       /* The options that are keys of the policy. */
+    struct section directory;  /* -C, as a `chdir` entry. */
+    char **operands;           /* NULL follows the last. */
+    size_t operand_count;
+    char **command; /* What follows `--`, or NULL. */
+};
+
+MUST_USE bool options_parse(struct arena *arena, char **words, struct options *options, struct error *err);
+
+static inline bool options_name_a_command(const struct options *options)
+{
+    return options->command || options->given[OPTION_STRING];
+}

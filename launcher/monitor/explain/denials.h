@@ -1,0 +1,41 @@
+/* Turns failed system calls into the accesses that the fence denied, and those into lines for the policy. */
+#pragma once
+
+#include "launcher/prepare/launch.h"
+#include "policy/plan/suggest.h"
+
+struct call {
+    pid_t pid;
+    long number;
+    uint64_t arguments[6];
+    bool foreign; /* Of another architecture. */
+};
+
+/* A denial that no line for a path would answer. */
+struct remark {
+    const char *line; /* NULL if there is none. */
+    const char *what;
+};
+
+struct denials {
+    struct launch *launch;
+    struct table seen;
+    struct suggestion *paths;
+    size_t path_count;
+    struct remark *remarks;
+    size_t remark_count;
+};
+
+void denials_before(struct denials *denials, const struct call *call);
+void denials_after(struct denials *denials, const struct call *call, int error);
+/* Prints the lines on standard error, ready to paste. */
+void denials_report(struct denials *denials);
+
+/* For the files that decode calls. What they pass may lie in `scratch`, which is released after each call. */
+void denials_remark(struct denials *denials, const char *line, const char *what);
+void denials_add_path(struct denials *denials, struct arena *scratch, const struct resolved_path *place,
+                      enum access access, bool in_parent, const char *verb);
+/* The place that a path in the process means; NULL if that cannot be told. */
+const struct resolved_path *call_place(struct arena *scratch, const struct call *call, int directory, const char *path);
+size_t call_read(const struct call *call, uint64_t address, void *buffer, size_t size);
+void denials_decode_socket(struct denials *denials, struct arena *scratch, const struct call *call, int error);

@@ -1,0 +1,110 @@
+#include "launcher/monitor/explain/tracer.h"
+
+#include "launcher/sandbox/seccomp/filter.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static long trace(enum __ptrace_request request, pid_t pid, unsigned long address, unsigned long data)
+{
+    return syscall(SYS_ptrace, request, pid, address, data);
+}
+
+bool tracer_prepare(struct tracer *tracer, struct launch *launch, bool wanted)
+{
+    *tracer = (struct tracer){.wanted = wanted, .denials.launch = launch};
+    return !wanted || pipe2(tracer->gate, O_CLOEXEC) == 0;
+}
+
+bool tracer_await(const struct tracer *tracer, struct plan *plan)
+{
+    char attached = 0;
+    if (tracer->wanted && (close(tracer->gate[1]) != 0 || read(tracer->gate[0], &attached, 1) != 1))
+        return false;
+    if (attached)
+        plan_reveal_ports(plan);
+    return true;
+}
+
+void tracer_attach(struct tracer *tracer, pid_t child)
+{
+    const unsigned options =
+        PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
+    if (!tracer->wanted)
+        return;
+    tracer->attached = trace(PTRACE_SEIZE, child, 0, options) == 0;
+    tracer->error = tracer->attached ? 0 : errno;
+    if (tracer->attached)
+        plan_reveal_ports(&tracer->denials.launch->plan);
+    (void)!write(tracer->gate[1], &(char){(char)tracer->attached}, 1);
+    handle_close(&tracer->gate[0]);
+    handle_close(&tracer->gate[1]);
+}
+
+static void observe(struct tracer *tracer, pid_t pid)
+{
+    struct __ptrace_syscall_info info = {0};
+    if (trace(PTRACE_GET_SYSCALL_INFO, pid, sizeof info, (unsigned long)&info) < 0)
+        return;
+    size_t index = 0;
+    while (index < tracer->call_count && tracer->calls[index].pid != pid)
+        index++;
+    if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
+        if (index == tracer->call_room)
+            (void)PUSH(tracer->denials.launch->context->host.arena, tracer->calls, tracer->call_room);
+        struct call *call = &tracer->calls[index];
+        *call = (struct call){.pid = pid, .number = (long)info.entry.nr, .foreign = info.arch != filter_architecture};
+        memcpy(call->arguments, info.entry.args, sizeof call->arguments);
+        /* These two never return, so they would stay in the list. */
+        tracer->call_count += index == tracer->call_count && call->number != SYS_exit && call->number != SYS_exit_group;
+        denials_before(&tracer->denials, call);
+    } else if (index < tracer->call_count) {
+        if (info.op == PTRACE_SYSCALL_INFO_EXIT && info.exit.is_error)
+            denials_after(&tracer->denials, &tracer->calls[index], (int)-info.exit.rval);
+        tracer->calls[index] = tracer->calls[--tracer->call_count];
+    }
+}
+
+/* A process that cannot be set going again would stand still for ever. */
+static void resume(struct tracer *tracer, enum __ptrace_request request, pid_t pid, int number)
+{
+    if (trace(request, pid, 0, (unsigned)number) != 0 && errno != ESRCH) {
+        tracer->error = errno;
+        (void)kill(pid, SIGKILL);
+    }
+}
+
+int tracer_resume(struct tracer *tracer, pid_t pid, int status)
+{
+    int number = WSTOPSIG(status);
+    int event = status >> 16;
+    if (!tracer->attached)
+        return number;
+    if (event == PTRACE_EVENT_STOP && number != SIGTRAP) {
+        resume(tracer, PTRACE_LISTEN, pid, 0);
+        return number;
+    }
+    tracer->started |= event == PTRACE_EVENT_EXEC;
+    bool system_call = number == (SIGTRAP | 0x80);
+    if (system_call && tracer->started)
+        observe(tracer, pid);
+    resume(tracer, PTRACE_SYSCALL, pid, system_call || event ? 0 : number);
+    return 0;
+}
+
+void tracer_report(struct tracer *tracer)
+{
+    struct arena *arena = tracer->denials.launch->context->host.arena;
+    errno = tracer->error;
+    if (tracer->wanted && !tracer->attached)
+        host_say(arena,
+                 arena_format(arena, "--explain cannot observe on this machine, so the command ran confined but "
+                                     "unwatched: ptrace: %m; a debugger, Yama or a container's seccomp profile may be "
+                                     "in the way. 'stile why' answers for one path or port"));
+    else if (tracer->started)
+        denials_report(&tracer->denials);
+}

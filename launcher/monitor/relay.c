@@ -1,0 +1,123 @@
+#include "launcher/monitor/relay.h"
+
+#include "launcher/system/resolve.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum { FIRST_PIECE = 2 << 10, FULL_PIECE = 64 << 10, FULL_PIPE = 256 << 10, WRITE_PATIENCE_NANOSECONDS = 50000000 };
+
+/* Only output goes through it. The command keeps the real terminal for its input and for job control. */
+static bool open_terminal(struct arena *arena, struct relay *relay)
+{
+    struct termios modes;
+    relay->from = resolve_open(arena, "/dev/ptmx", O_RDWR)->handle;
+    if (relay->from >= 0 && unlockpt(relay->from) == 0 && tcgetattr(relay->to, &modes) == 0) {
+        modes.c_oflag &= ~(tcflag_t)OPOST; /* The real terminal does that, after the mask. */
+        relay->command_end = ioctl(relay->from, TIOCGPTPEER, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+        if (relay->command_end >= 0 && tcsetattr(relay->command_end, TCSANOW, &modes) == 0)
+            return true;
+    }
+    handle_close(&relay->from);
+    handle_close(&relay->command_end);
+    return false;
+}
+
+bool relay_open(struct arena *arena, const struct mask *mask, int to, struct relay *relay)
+{
+    int ends[2];
+    *relay = (struct relay){.to = to, .command_end = -1, .stream.mask = mask};
+    mask_stream_reserve(arena, &relay->stream, FIRST_PIECE);
+    relay->terminal = isatty(to) && open_terminal(arena, relay);
+    relay_copy_size(relay);
+    if (relay->terminal)
+        return true;
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return false;
+    relay->from = ends[0];
+    relay->command_end = ends[1];
+    return fcntl(relay->from, F_SETFL, O_NONBLOCK) == 0;
+}
+
+void relay_copy_size(const struct relay *relay)
+{
+    struct winsize size;
+    if (relay->terminal && relay->from >= 0 && ioctl(relay->to, TIOCGWINSZ, &size) == 0)
+        (void)ioctl(relay->from, TIOCSWINSZ, &size);
+}
+
+void relay_watch(const struct relay *relay, struct pollfd *watched)
+{
+    watched[0] = (struct pollfd){.fd = relay->pending.length ? -1 : relay->from, .events = POLLIN};
+    watched[1] =
+        (struct pollfd){.fd = relay_is_done(relay) ? -1 : relay->to, .events = relay->pending.length ? POLLOUT : 0};
+}
+
+static void end_stream(struct relay *relay)
+{
+    handle_close(&relay->from);
+    relay->from = -1;
+}
+
+static void take(struct arena *arena, struct relay *relay)
+{
+    ssize_t count = read(relay->from, mask_stream_room(&relay->stream), relay->stream.piece);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR))
+        return;
+    if (count < 0 && !relay->terminal) /* A pseudo-terminal ends with EIO. */
+        relay->error = errno;
+    if (count <= 0)
+        end_stream(relay);
+    relay->owed -= count;
+    relay->pending = relay->error ? (struct bytes){0} : mask_stream_feed(&relay->stream, count < 0 ? 0 : (size_t)count);
+    /* Most commands say little, and large buffers would be a good part of the cost of their launch. */
+    if (count == FIRST_PIECE && relay->stream.piece == FIRST_PIECE) {
+        mask_stream_reserve(arena, &relay->stream, FULL_PIECE);
+        (void)fcntl(relay->from, F_SETPIPE_SZ, FULL_PIPE);
+    }
+}
+
+/* The caller's stream cannot be made non-blocking, as others share that flag. So a timer interrupts the write. */
+static bool give(struct relay *relay, timer_t interrupter)
+{
+    const struct timespec patience = {.tv_nsec = WRITE_PATIENCE_NANOSECONDS};
+    (void)timer_settime(interrupter, 0, &(struct itimerspec){patience, patience}, NULL);
+    ssize_t count = write(relay->to, relay->pending.data, relay->pending.length);
+    int error = count < 0 && errno != EINTR && errno != EAGAIN ? errno : 0;
+    (void)timer_settime(interrupter, 0, &(struct itimerspec){0}, NULL);
+    if (count > 0)
+        relay->pending = (struct bytes){relay->pending.data + count, relay->pending.length - (size_t)count};
+    if (error && error != EPIPE && error != ECONNRESET && !relay->terminal)
+        relay->error = error;
+    return !error;
+}
+
+void relay_step(struct arena *arena, struct relay *relay, const struct pollfd *watched, timer_t interrupter)
+{
+    if (watched[0].revents)
+        take(arena, relay);
+    /* When the reader goes, so does our end, and the command meets the broken pipe just as it would have. */
+    if (watched[1].revents & (POLLERR | POLLHUP | POLLNVAL)
+        || (relay->pending.length && (watched[0].revents || watched[1].revents) && !give(relay, interrupter))) {
+        end_stream(relay);
+        relay->pending.length = 0;
+    }
+}
+
+void relay_note_exit(struct relay *relay)
+{
+    int size = relay->from < 0 ? 0 : fcntl(relay->from, F_GETPIPE_SZ);
+    relay->owed = size > FULL_PIPE ? size : FULL_PIPE;
+}
+
+void relay_wind_up(struct relay *relay, const struct pollfd *watched)
+{
+    if (relay->from >= 0 && !relay->pending.length
+        && (relay->owed <= 0 || (watched[0].fd >= 0 && !watched[0].revents))) {
+        end_stream(relay);
+        relay->pending = mask_stream_feed(&relay->stream, 0);
+    }
+}

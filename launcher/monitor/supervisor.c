@@ -1,0 +1,302 @@
+#include "launcher/monitor/supervisor.h"
+
+#include "launcher/monitor/explain/tracer.h"
+#include "launcher/monitor/relay.h"
+#include "launcher/sandbox/sandbox.h"
+#include "launcher/system/processes.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define INTERRUPT_SIGNAL SIGRTMAX
+enum { TERM_GRACE = 5000, KILL_INTERVAL = 20, OUTPUT_GRACE = 250, STALL_GRACE = 1000 }; /* In milliseconds. */
+enum { REAPS_AT_ONCE = 64 };
+
+struct supervisor {
+    struct launch *launch;
+    struct arena *arena;
+    pid_t child; /* 0 once it has ended. */
+    int status;
+    int signals;
+    timer_t interrupter;
+    struct relay relays[2];
+    size_t relay_count;
+    bool shares_relay; /* Both streams lead to one place, so one relay keeps their order. */
+    struct tracer tracer;
+    struct table strangers; /* Children from before the launch. */
+    bool childless, reaping, timed_out, asked_to_stop;
+    bool asked_to_end, hurried;                /* Someone wants the launch over; and so its output is given up. */
+    long long deadline, kill_at, output_until; /* Each is 0 while it does not apply. */
+};
+
+bool supervisor_is_needed(const struct launch *launch)
+{
+    return program_is_high(launch->program) || launch->plan.timeout || launch->context->options.given[OPTION_EXPLAIN]
+           || getpid() == 1;
+}
+
+static bool open_relays(struct supervisor *self)
+{
+    struct secrets *secrets = &self->launch->secrets;
+    struct stat streams[STDERR_FILENO + 1] = {0};
+    if (!secrets->mask.count || !section_number(self->launch->program, KEY_MASK, true))
+        return true;
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
+        int flags = fcntl(stream, F_GETFD);
+        if (flags < 0 || fstat(stream, &streams[stream]) != 0)
+            return false;
+        self->shares_relay =
+            self->relay_count && streams[1].st_dev == streams[2].st_dev && streams[1].st_ino == streams[2].st_ino;
+        if (!(flags & FD_CLOEXEC) && !self->shares_relay
+            && !relay_open(&secrets->arena, &secrets->mask, stream, &self->relays[self->relay_count++]))
+            return false;
+    }
+    /* A pager would look for its keys on the relay's terminal, which has none. */
+    if (self->relays[0].terminal && !plan_variable(&self->launch->plan, "PAGER"))
+        plan_set_variable(self->arena, &self->launch->plan, "PAGER", "cat", NULL);
+    return true;
+}
+
+static _Noreturn void run_child(struct supervisor *self, pid_t parent, const sigset_t *caller_mask)
+{
+    struct error err;
+    bool ready = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent
+                 && tracer_await(&self->tracer, &self->launch->plan);
+    for (size_t i = 0; i < self->relay_count; i++)
+        ready = ready && dup2(self->relays[i].command_end, self->relays[i].to) >= 0;
+    if (ready && (!self->shares_relay || dup2(STDOUT_FILENO, STDERR_FILENO) >= 0)
+        && sigprocmask(SIG_SETMASK, caller_mask, NULL) == 0)
+        launch_become(self->launch, &err);
+    else
+        error_set(&err, STATUS_FAILED, NULL, "cannot start the command under its supervisor: %m");
+    host_say(self->arena, err.text);
+    _exit(err.status);
+}
+
+static void interrupt(int number)
+{
+    (void)number;
+}
+
+static bool start_timers(struct supervisor *self)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = INTERRUPT_SIGNAL};
+    if (self->relay_count && timer_create(CLOCK_MONOTONIC, &event, &self->interrupter) != 0)
+        return false;
+    time_t seconds = (time_t)self->launch->plan.timeout;
+    if (!seconds)
+        return true;
+    /* The supervisor stops when its command does, and SIGCONT wakes it for the deadline. */
+    timer_t alarm = NULL;
+    event.sigev_signo = SIGCONT;
+    self->deadline = host_milliseconds() + seconds * 1000;
+    return timer_create(CLOCK_MONOTONIC, &event, &alarm) == 0
+           && timer_settime(alarm, 0, &(struct itimerspec){{1, 0}, {seconds, 0}}, NULL) == 0;
+}
+
+/* Whatever the supervisor kept open would keep a pipe's other end from seeing that the command has closed it. */
+static void release(int descriptor)
+{
+    CLOSING int nothing = path_open("/", O_PATH);
+    (void)dup3(nothing, descriptor, O_CLOEXEC);
+}
+
+static void let_go(struct supervisor *self)
+{
+    for (size_t i = 0; i < self->relay_count; i++)
+        handle_close(&self->relays[i].command_end);
+    if (!self->relay_count && !self->launch->context->options.given[OPTION_EXPLAIN])
+        secrets_wipe(self->launch->context, &self->launch->secrets);
+    release(STDIN_FILENO);
+    if (!self->relay_count)
+        release(STDOUT_FILENO);
+    FOR_EACH (entry, self->launch->context->policy.top.first[KEY_FD])
+        if (entry->number > STDERR_FILENO && fcntl((int)entry->number, F_GETFD) == 0)
+            release((int)entry->number);
+}
+
+static bool start(struct supervisor *self, struct error *err)
+{
+    struct launch *launch = self->launch;
+    sigset_t all;
+    sigset_t caller_mask;
+    if (launch->plan.timeout && getpid() != 1) {
+        if (!processes_are_visible(self->arena))
+            return FAIL(err, "'timeout' needs /proc, to find all that the command starts");
+        self->strangers = processes_children(self->arena);
+    }
+    bool explain = launch->context->options.given[OPTION_EXPLAIN];
+    pid_t parent = getpid();
+    (void)sigfillset(&all);
+    bool ready = open_relays(self) && sigprocmask(SIG_BLOCK, &all, &caller_mask) == 0
+                 && sigdelset(&all, INTERRUPT_SIGNAL) == 0
+                 && (self->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0
+                 && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && start_timers(self)
+                 && prctl(PR_SET_DUMPABLE, (int)explain) == 0 && tracer_prepare(&self->tracer, launch, explain);
+    self->child = ready ? fork() : -1;
+    if (self->child == 0)
+        run_child(self, parent, &caller_mask);
+    if (self->child < 0)
+        return FAIL(err, "cannot start the command under a supervisor: %m");
+    tracer_attach(&self->tracer, self->child);
+    let_go(self);
+    if ((!explain || prctl(PR_SET_DUMPABLE, 0) == 0)
+        && sigaction(INTERRUPT_SIGNAL, &(struct sigaction){.sa_handler = interrupt}, NULL) == 0
+        && sigprocmask(SIG_SETMASK, &all, NULL) == 0 && (!launch->context->user.switches || privileges_drop(err)))
+        return true;
+    (void)kill(self->child, SIGKILL);
+    return FAIL(err, "cannot set up the supervisor: %m");
+}
+
+/* Stops along with the command, so that the caller's shell sees the job stop. */
+static void follow_stop(struct supervisor *self, int number)
+{
+    /* A command that stopped on its own, with no shell watching, may be continued without the supervisor. */
+    CLOSING int terminal = path_open("/dev/tty", O_RDONLY);
+    bool watched = self->asked_to_stop || tcgetpgrp(terminal) == getpgrp();
+    sigset_t one;
+    self->asked_to_stop = false;
+    if (!watched || self->timed_out || sigpending(&one) != 0 || sigismember(&one, SIGCONT))
+        return;
+    (void)sigemptyset(&one);
+    (void)sigaddset(&one, number);
+    (void)kill(getpid(), number);
+    (void)sigprocmask(SIG_UNBLOCK, &one, NULL);
+    (void)sigprocmask(SIG_BLOCK, &one, NULL);
+}
+
+static void reap(struct supervisor *self)
+{
+    for (int turn = 0; turn < REAPS_AT_ONCE && self->reaping; turn++) {
+        int status = 0;
+        pid_t pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL);
+        self->reaping = pid > 0 || (pid < 0 && errno != ECHILD);
+        self->childless = pid < 0 && errno == ECHILD;
+        if (pid > 0 && WIFSTOPPED(status)) {
+            int stop = tracer_resume(&self->tracer, pid, status);
+            if (stop && pid == self->child)
+                follow_stop(self, stop);
+        } else if (pid > 0 && pid == self->child) {
+            self->child = 0;
+            self->status = status;
+            self->asked_to_end &= WIFSIGNALED(status); /* One that it survived is no reason to cut its output. */
+            self->output_until = host_milliseconds() + OUTPUT_GRACE;
+            for (size_t i = 0; i < self->relay_count; i++)
+                relay_note_exit(&self->relays[i]);
+        }
+    }
+}
+
+static void handle_signal(struct supervisor *self, const struct signalfd_siginfo *info)
+{
+    int number = (int)info->ssi_signo;
+    for (size_t i = 0; number == SIGWINCH && i < self->relay_count; i++)
+        relay_copy_size(&self->relays[i]);
+    /* The terminal signals the whole group, so a command that is still in it has its own copy. */
+    bool stops = number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+    bool typed = info->ssi_code == SI_KERNEL && (stops || number == SIGINT || number == SIGQUIT);
+    self->asked_to_stop |= stops;
+    self->asked_to_end |= number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
+    if (number == SIGCHLD)
+        self->reaping = true;
+    else if (self->child && info->ssi_code != SI_TIMER && info->ssi_pid != (uint32_t)getpid()
+             && (!typed || getpgid(self->child) != getpgrp()))
+        (void)kill(self->child, number);
+}
+
+static bool output_is_done(const struct supervisor *self)
+{
+    return self->hurried
+           || ((self->relay_count < 1 || relay_is_done(&self->relays[0]))
+               && (self->relay_count < 2 || relay_is_done(&self->relays[1])));
+}
+
+static size_t signal_all(const struct supervisor *self, int number)
+{
+    if (self->child && number == SIGKILL) /* /proc may hide it. */
+        (void)kill(self->child, number);
+    return getpid() == 1 ? kill(-1, number) == 0
+                         : processes_signal_descendants(self->arena, getpid(), &self->strangers, number);
+}
+
+/* Under a timeout nothing outlives the launch: what is left when the time or the command is up gets TERM, then KILL. */
+static void keep_time(struct supervisor *self, long long now)
+{
+    self->hurried |= self->asked_to_end && !self->child && now >= self->output_until + STALL_GRACE;
+    if (self->strangers.count && !self->child && !self->childless)
+        self->childless = !signal_all(self, 0);
+    if (self->deadline && (now >= self->deadline || (!self->child && output_is_done(self)))) {
+        self->timed_out = self->child || !output_is_done(self);
+        self->deadline = 0;
+        self->kill_at = now + TERM_GRACE;
+        if (!self->childless) {
+            signal_all(self, SIGTERM);
+            signal_all(self, SIGCONT);
+        }
+    } else if (self->kill_at && now >= self->kill_at) {
+        self->kill_at = now + KILL_INTERVAL;
+        self->hurried |= self->childless;
+        signal_all(self, SIGKILL);
+    }
+}
+
+static int time_to_wait(const struct supervisor *self, long long now)
+{
+    long long next = self->deadline ? self->deadline : self->kill_at ? self->kill_at : now + INT32_MAX;
+    for (size_t i = 0; !self->child && i < self->relay_count; i++)
+        if (self->relays[i].from >= 0 && !self->relays[i].pending.length && self->output_until < next)
+            next = self->output_until;
+    if (self->asked_to_end && !self->child && !self->hurried && self->output_until + STALL_GRACE < next)
+        next = self->output_until + STALL_GRACE;
+    return self->reaping || next <= now ? 0 : next - now < INT32_MAX ? (int)(next - now) : INT32_MAX;
+}
+
+static void turn(struct supervisor *self)
+{
+    struct pollfd watched[1 + 2 * COUNT(self->relays)] = {{self->signals, POLLIN, 0}};
+    struct signalfd_siginfo infos[8];
+    for (size_t i = 0; i < self->relay_count; i++)
+        relay_watch(&self->relays[i], watched + 1 + 2 * i);
+    long long now = host_milliseconds();
+    bool overdue = !self->child && now >= self->output_until;
+    if (poll(watched, 1 + 2 * self->relay_count, time_to_wait(self, now)) < 0)
+        return;
+    for (size_t i = 0; i < self->relay_count; i++) {
+        relay_step(&self->launch->secrets.arena, &self->relays[i], watched + 1 + 2 * i, self->interrupter);
+        if (overdue)
+            relay_wind_up(&self->relays[i], watched + 1 + 2 * i);
+        if (self->child && self->relays[i].to == STDOUT_FILENO && relay_is_done(&self->relays[i])
+            && watched[2 + 2 * i].fd >= 0)
+            release(STDOUT_FILENO);
+    }
+    ssize_t size = watched[0].revents ? read(self->signals, infos, sizeof infos) : 0;
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *infos; i++)
+        handle_signal(self, &infos[i]);
+    reap(self);
+    keep_time(self, host_milliseconds());
+}
+
+bool supervise(struct launch *launch, int *status, struct error *err)
+{
+    struct supervisor self = {.launch = launch, .arena = launch->context->host.arena};
+    if (!start(&self, err))
+        return false;
+    while (self.child || !output_is_done(&self) || (launch->plan.timeout && !self.childless))
+        turn(&self);
+    tracer_report(&self.tracer);
+    *status = self.status;
+    if (self.timed_out)
+        return FAIL_WITH(err, STATUS_TIMEOUT, NULL, "%s timed out after %llu s", launch->command.found,
+                         (unsigned long long)launch->plan.timeout);
+    errno = self.tracer.attached ? self.tracer.error : 0;
+    if (errno)
+        return FAIL(err, "--explain lost hold of %s, and ended it: ptrace: %m", launch->command.found);
+    errno = self.relays[0].error ? self.relays[0].error : self.relays[1].error;
+    if (!errno && !WIFSIGNALED(self.status) && (self.relays[0].pending.length || self.relays[1].pending.length))
+        errno = EINTR;
+    return !errno || FAIL(err, "some of the output of %s is lost: %m", launch->command.found);
+}

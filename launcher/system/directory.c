@@ -1,0 +1,161 @@
+#include "launcher/system/directory.h"
+
+#include "launcher/system/host.h"
+#include "policy/base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { REMOVAL_DEPTH_MAX = 32, REMOVAL_PASSES_MAX = 4096 };
+
+bool directory_make(const struct directory *directory, const char *name, mode_t mode)
+{
+    return mkdirat(directory->handle, name, mode) == 0;
+}
+
+static int open_or_make(struct arena *arena, int parent, const char *path, mode_t mode)
+{
+    int handle = handle_open(parent, path, O_PATH | O_DIRECTORY, 0);
+    if (handle >= 0 || errno != ENOENT || !mode || !*path || text_equal(path, "/"))
+        return handle;
+    const char *above = path_parent(arena, path);
+    CLOSING int opened = *above ? open_or_make(arena, parent, above, mode) : -1;
+    int holder = *above ? opened : parent;
+    if (holder < 0 || (mkdirat(holder, path_name(path), mode) != 0 && errno != EEXIST))
+        return -1;
+    return handle_open(holder, path_name(path), O_PATH | O_DIRECTORY, 0);
+}
+
+bool directory_enter(struct arena *arena, const struct directory *parent, const char *path, mode_t mode,
+                     struct directory *child)
+{
+    const char *whole = path_join(arena, parent->path, path);
+    *child = (struct directory){open_or_make(arena, parent->handle, path, mode), whole};
+    return child->handle >= 0;
+}
+
+bool directory_open(struct arena *arena, const char *path, mode_t mode, struct directory *directory)
+{
+    return directory_enter(arena, &(struct directory){AT_FDCWD, "/"}, path, mode, directory);
+}
+
+void directory_close(struct directory *directory)
+{
+    handle_close(&directory->handle);
+    directory->handle = -1;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+bool directory_list(struct arena *arena, const struct directory *directory, char ***names)
+{
+    CLOSING int handle = handle_open(directory->handle, ".", O_RDONLY | O_DIRECTORY, 0);
+    alignas(struct dirent64) char buffer[2048];
+    size_t count = 0;
+    ssize_t length = -1;
+    *names = NEW(arena, char *);
+    while (handle >= 0 && (length = getdents64(handle, buffer, sizeof buffer)) > 0) {
+        for (ssize_t at = 0; at < length; at += ((struct dirent64 *)(buffer + at))->d_reclen) {
+            const char *name = buffer + at + offsetof(struct dirent64, d_name);
+            if (!text_equal(name, ".") && !text_equal(name, ".."))
+                *PUSH(arena, *names, count) = arena_copy(arena, name, strlen(name));
+        }
+    }
+    if (count > 1)
+        qsort(*names, count, sizeof **names, compare_names);
+    return length == 0;
+}
+
+bool directory_is_writable(const struct directory *directory)
+{
+    return faccessat(directory->handle, ".", W_OK, 0) == 0;
+}
+
+bool directory_reclaim(const struct directory *directory)
+{
+    char path[32]; /* fchmod refuses an O_PATH handle, and nothing else opens a directory of mode 000. */
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", directory->handle);
+    return chmod(path, S_IRWXU) == 0;
+}
+
+bool directory_status(const struct directory *directory, const char *name, struct stat *status)
+{
+    return fstatat(directory->handle, name, status, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+bool directory_make_link(const struct directory *directory, const char *name, const char *target)
+{
+    return symlinkat(target, directory->handle, name) == 0;
+}
+
+const char *directory_read_link(struct arena *arena, const struct directory *directory, const char *name)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(directory->handle, name, target, sizeof target);
+    return length < 0 ? NULL : arena_copy(arena, target, (size_t)length);
+}
+
+bool directory_rename(const struct directory *from, const char *name, const struct directory *to, const char *new_name,
+                      bool replace)
+{
+    if (renameat2(from->handle, name, to->handle, new_name, replace ? 0 : RENAME_NOREPLACE) == 0)
+        return true;
+    /* Network filesystems lack RENAME_NOREPLACE. */
+    return !replace && errno == EINVAL && linkat(from->handle, name, to->handle, new_name, 0) == 0
+           && unlinkat(from->handle, name, 0) == 0;
+}
+
+bool directory_remove(const struct directory *directory, const char *name)
+{
+    return unlinkat(directory->handle, name, 0) == 0
+           || (errno == EISDIR && unlinkat(directory->handle, name, AT_REMOVEDIR) == 0);
+}
+
+/* Empties `directory` as far as one pass can. What lies too deep moves up into `top`, for a later pass. */
+static bool empty(struct arena *arena, const struct directory *top, const struct directory *directory, int depth)
+{
+    char **names = NULL;
+    bool progress = false;
+    if (!directory_is_writable(directory) || !directory_list(arena, directory, &names))
+        if (!directory_reclaim(directory) || !directory_list(arena, directory, &names))
+            return false;
+    for (; *names; names++) {
+        if (directory_remove(directory, *names)) {
+            progress = true;
+            continue;
+        }
+        char moved[17];
+        CLOSING int handle = handle_open(directory->handle, *names, O_PATH | O_DIRECTORY, 0);
+        struct directory child = {handle, *names};
+        if (handle >= 0 && depth < REMOVAL_DEPTH_MAX) {
+            progress |= empty(arena, top, &child, depth + 1);
+            progress |= directory_remove(directory, *names);
+        } else if (handle >= 0 && host_random_name(moved, sizeof moved - 1)) {
+            directory_reclaim(&child);
+            progress |= directory_rename(directory, *names, top, moved, false);
+        }
+    }
+    return progress;
+}
+
+bool directory_remove_tree(struct arena *arena, const struct directory *directory, const char *name)
+{
+    CLOSING int handle = handle_open(directory->handle, name, O_PATH | O_DIRECTORY, 0);
+    struct directory top = {handle, name};
+    for (int pass = 0; pass < REMOVAL_PASSES_MAX; pass++) {
+        bool progress = handle >= 0 && empty(arena, &top, &top, 0);
+        if (directory_remove(directory, name))
+            return true;
+        if (!progress)
+            break;
+    }
+    return false;
+}

@@ -1,0 +1,49 @@
+/* Work beneath an open directory. No function follows a symlink or leaves the directory; failure is in errno. */
+#pragma once
+
+#include "launcher/system/resolve.h"
+
+struct directory {
+    int handle;
+    const char *path; /* For messages, and for handing to a command. */
+};
+
+/* Each verified directory is a type of its own, so that passing one for another does not compile. */
+struct root_directory {
+    struct directory directory;
+};
+
+struct state_directory {
+    struct directory directory;
+    const struct resolved_path *place;
+    int error; /* Why nothing can be stored there, or 0. It may still be open for reading. */
+};
+
+struct runtime_directory {
+    struct directory directory;
+    const struct resolved_path *place;
+};
+
+/* Opens the directory at `path`, of any number of names. A `mode` other than 0 makes what is missing. */
+MUST_USE bool directory_enter(struct arena *arena, const struct directory *parent, const char *path, mode_t mode,
+                              struct directory *child);
+/* The same from `/`, for a canonical path. */
+MUST_USE bool directory_open(struct arena *arena, const char *path, mode_t mode, struct directory *directory);
+void directory_close(struct directory *directory);
+/* The names, sorted, without `.` and `..`. NULL follows the last. */
+MUST_USE bool directory_list(struct arena *arena, const struct directory *directory, char ***names);
+bool directory_is_writable(const struct directory *directory);
+/* Gives the owner every right again, where a sandbox took them away. */
+bool directory_reclaim(const struct directory *directory);
+
+/* In these, `name` is a single name. */
+MUST_USE bool directory_make(const struct directory *directory, const char *name, mode_t mode);
+MUST_USE bool directory_status(const struct directory *directory, const char *name, struct stat *status);
+MUST_USE bool directory_make_link(const struct directory *directory, const char *name, const char *target);
+const char *directory_read_link(struct arena *arena, const struct directory *directory, const char *name);
+bool directory_rename(const struct directory *from, const char *name, const struct directory *to, const char *new_name,
+                      bool replace);
+/* Removes a file, a link or an empty directory. */
+bool directory_remove(const struct directory *directory, const char *name);
+/* Removes a tree of any depth and any modes. */
+bool directory_remove_tree(struct arena *arena, const struct directory *directory, const char *name);

@@ -1,0 +1,83 @@
+#include "launcher/system/processes.h"
+
+#include "launcher/system/file.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { STATUS_HEAD = 1024 };
+
+struct process {
+    struct process *next; /* With the same parent. */
+    const char *name;
+};
+
+bool processes_are_visible(struct arena *arena)
+{
+    const char *self = path_read_link(arena, "/proc/self");
+    return self && strtol(self, NULL, 10) == getpid();
+}
+
+pid_t processes_status_number(struct arena *arena, pid_t pid, const char *field)
+{
+    /* The kernel escapes a newline in the process's name, so a line's start cannot be forged. */
+    CLOSING int handle = path_open(arena_format(arena, "/proc/%d/status", pid), O_RDONLY);
+    struct bytes status;
+    const char *line = handle >= 0 && file_read(arena, handle, STATUS_HEAD, &status)
+                           ? strstr(status.data, arena_format(arena, "\n%s:", field))
+                           : NULL;
+    return line ? (pid_t)strtol(line + strlen(field) + 2, NULL, 10) : 0;
+}
+
+/* The list of each process's children, by the parent's number. */
+static struct table read_families(struct arena *arena)
+{
+    struct table families = {0};
+    struct directory proc = {.handle = -1};
+    char **names = NULL;
+    bool listed = processes_are_visible(arena) && directory_open(arena, "/proc", 0, &proc)
+                  && directory_list(arena, &proc, &names);
+    directory_close(&proc);
+    for (; listed && *names; names++) {
+        pid_t pid = (pid_t)strtol(*names, NULL, 10);
+        pid_t parent = pid > 0 ? processes_status_number(arena, pid, "PPid") : 0;
+        struct process *process = NEW(arena, struct process);
+        if (parent > 0)
+            *process =
+                (struct process){table_put(arena, &families, arena_format(arena, "%d", parent), process), *names};
+    }
+    return families;
+}
+
+struct table processes_children(struct arena *arena)
+{
+    struct table children = {0};
+    siginfo_t ignored;
+    if (waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) != 0)
+        return children;
+    struct table families = read_families(arena);
+    FOR_EACH (child, (const struct process *)table_get(&families, arena_format(arena, "%d", getpid())))
+        table_put(arena, &children, child->name, child);
+    return children;
+}
+
+size_t processes_signal_descendants(const struct arena *like, pid_t top, const struct table *spared, int number)
+{
+    struct arena arena = {.exhausted = like->exhausted};
+    struct table families = read_families(&arena);
+    const char **queue = NULL;
+    size_t count = 0;
+    *PUSH(&arena, queue, count) = arena_format(&arena, "%d", top);
+    for (size_t i = 0; i < count; i++) {
+        FOR_EACH (child, (const struct process *)table_get(&families, queue[i])) {
+            if (text_equal(child->name, queue[0]) || table_get(spared, child->name))
+                continue;
+            (void)kill((pid_t)strtol(child->name, NULL, 10), number);
+            *PUSH(&arena, queue, count) = child->name;
+        }
+    }
+    arena_release(&arena);
+    return count - 1;
+}

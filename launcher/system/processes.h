@@ -1,0 +1,15 @@
+/* Other processes, as /proc shows them. */
+#pragma once
+
+#include "policy/base/table.h"
+
+#include <sys/types.h>
+
+/* Whether /proc is there and belongs to this PID namespace. The functions below find nothing where it is not. */
+bool processes_are_visible(struct arena *arena);
+/* The children that this process has now. One that was exec'd can have some that it never started, such as a tee. */
+struct table processes_children(struct arena *arena);
+/* Signals all that descend from `top`, but not by way of the `spared`, and returns how many. 0 only counts them. */
+size_t processes_signal_descendants(const struct arena *like, pid_t top, const struct table *spared, int number);
+/* A number from /proc/PID/status, such as "Tgid"; 0 if it cannot be read. */
+pid_t processes_status_number(struct arena *arena, pid_t pid, const char *field);

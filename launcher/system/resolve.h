@@ -1,0 +1,36 @@
+/*
+ * Looking up absolute paths. A path is first made canonical and then opened with no symlink allowed, so a handle is
+ * really at the path that was judged, whatever is swapped meanwhile. Functions here report failure in errno.
+ */
+#pragma once
+
+#include "policy/base/path.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* Closes a descriptor at the end of its scope, keeping errno. */
+#define CLOSING __attribute__((cleanup(handle_close)))
+void handle_close(const int *handle);
+
+/* Opens `path` beneath the handle `directory`, following no link. With AT_FDCWD the path is absolute. */
+int handle_open(int directory, const char *path, int flags, mode_t mode);
+int path_open(const char *path, int flags);
+
+/* `flags` is O_PATH, or O_RDONLY for a file to be read. Never NULL: see the result's `error`. */
+struct resolved_path *resolve_open(struct arena *arena, const char *path, int flags);
+/* As resolve_open, but keeps no handle. */
+struct resolved_path *resolve_path(struct arena *arena, const char *path);
+/* The place of a handle that is known to be at `path`. */
+struct resolved_path *resolve_handle(struct arena *arena, int handle, const char *path);
+void resolved_close(struct resolved_path *place);
+/* A new handle to the same file, in this process's present mounts. ESTALE if another file is there now. */
+int resolved_reopen(const struct resolved_path *place, int flags);
+
+/* The first name on the way to `place`, links too, that someone other than root and `uid` can change; or NULL. */
+const char *resolved_foreign_part(struct arena *arena, const struct resolved_path *place, uid_t uid);
+/* Whether the EACCES of a look-up comes from another user's directory. One of the user's own, a sandbox can chmod. */
+bool path_is_barred_by_others(struct arena *arena, const char *path, uid_t uid);
+/* Whether file modes let this process execute `path`. Follows links: for a search of PATH, not for a verdict. */
+bool path_may_execute(const char *path);
+const char *path_read_link(struct arena *arena, const char *path);

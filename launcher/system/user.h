@@ -1,0 +1,19 @@
+/* Users and groups, from /etc/passwd and /etc/group alone: a static binary has no NSS. */
+#pragma once
+
+#include "policy/language/policy.h"
+
+struct user {
+    bool switches; /* False where the launch keeps the caller's identity. */
+    uid_t uid;
+    gid_t gid;
+    gid_t *groups;
+    size_t group_count;
+    const char *name; /* NULL for a number with no entry. */
+};
+
+/* The user that a `user` line names. */
+MUST_USE bool user_find(struct arena *arena, const struct entry *entry, struct user *user, struct error *err);
+const char *user_home(struct arena *arena, uid_t uid);
+/* Makes files as `user` until it is called with `acting` false. Nothing happens for one who does not switch. */
+bool user_act(const struct user *user, bool acting);

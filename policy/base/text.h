@@ -1,0 +1,52 @@
+/* Byte strings that grow, and the escapes that keep users' text inert in a terminal, a shell line or JSON. */
+#pragma once
+
+#include "policy/base/arena.h"
+
+#include <string.h>
+
+struct bytes {
+    const char *data;
+    size_t length;
+};
+
+/* Start one as `{.arena = arena}`. After any addition `data` ends in a NUL. */
+struct text {
+    struct arena *arena;
+    char *data;
+    size_t length, capacity;
+};
+
+static inline bool text_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+static inline bool text_starts(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline bool text_is_blank(char byte)
+{
+    return byte == ' ' || byte == '\t';
+}
+
+void text_add_bytes(struct text *text, const char *bytes, size_t length);
+void text_add(struct text *text, const char *string);
+/* Adds `string` with the escapes of text_visible, or with those of a JSON string. */
+void text_add_escaped(struct text *text, const char *string, bool json);
+
+/* `string` with escapes for control characters, invisible ones and bytes that are not UTF-8. */
+const char *text_visible(struct arena *arena, const char *string);
+/* The words as one would type them to a shell. */
+const char *text_shell_words(struct arena *arena, char *const *words);
+/* The length of the variable name that starts `text`, or 0. */
+size_t text_name_length(const char *text);
+
+bool bytes_equal(struct bytes a, struct bytes b);
+bool bytes_are_utf16(struct bytes bytes);
+struct bytes bytes_without_mark(struct bytes bytes);
+struct bytes bytes_without_line_end(struct bytes bytes);
+/* Takes the next line, without its LF or CRLF, off the front of `rest`. */
+struct bytes bytes_take_line(struct bytes *rest);

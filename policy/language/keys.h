@@ -1,0 +1,49 @@
+/* The one table of keys. It drives the parser, the long options, --help and completion. */
+#pragma once
+
+#include "policy/base/arena.h"
+
+// clang-format off
+enum key {
+    KEY_FORMAT, KEY_ROOT, KEY_READONLY, KEY_READ, KEY_EXEC, KEY_WRITE, KEY_PROTECT, KEY_HIDE, KEY_NETWORK, KEY_CONNECT,
+    KEY_LISTEN, KEY_SOCKET, KEY_ENV, KEY_SET, KEY_ENV_FILE, KEY_USE, KEY_HOME, KEY_UNLISTED, KEY_FD, KEY_USER,
+    KEY_TIMEOUT, KEY_LIMIT, KEY_AUDIT, KEY_REQUIRE, KEY_PATH, KEY_TIER, KEY_SHA256, KEY_WITH, KEY_ARGS, KEY_SECRET,
+    KEY_CONFIRM, KEY_MASK, KEY_CHDIR, KEY_FILE, KEY_DOTENV, KEY_COMMAND, KEY_AS, KEY_DELIVER, KEY_COUNT
+};
+
+enum value_kind {
+    VALUE_PATH, VALUE_SWITCH, VALUE_CHOICE, VALUE_NUMBER, VALUE_PORT, VALUE_DURATION, VALUE_LIMIT, VALUE_NAME,
+    VALUE_VARIABLE, VALUE_ASSIGNMENT, VALUE_WORDS, VALUE_DIGEST, VALUE_USER
+};
+
+enum promise {
+    PROMISE_FILES, PROMISE_NETWORK, PROMISE_SOCKETS, PROMISE_PROCESSES, PROMISE_SIGNALS, PROMISE_METADATA, PROMISE_COUNT
+};
+// clang-format on
+
+/* The fixed words of a key, in the order of its row. The first is the default. */
+enum network { NETWORK_OFF, NETWORK_LOCAL, NETWORK_ON };
+enum { HOME_REAL = 1, UNLISTED_REFUSE = 1, TIER_HIGH = 1, DELIVER_FILE = 1 };
+/* The words that `socket` and `audit` take in place of a path. 0 is a path. */
+enum { SOCKET_ANY = 1, AUDIT_STDERR = 1, AUDIT_NO = 2, AUDIT_DEFAULT = 3 };
+
+enum key_flag { IN_TOP = 1, IN_PROGRAM = 2, IN_SECRET = 4, IN_PROFILE = 8, REPEATS = 16, MAY_BE_ABSENT = 32 };
+
+struct key_row {
+    const char *name;
+    unsigned flags;
+    enum value_kind kind;
+    const char *value; /* For VALUE_CHOICE the words, separated by `|`; else what --help calls the value. */
+    const char *help;
+};
+
+const struct key_row *key_row(enum key key);
+/* KEY_COUNT if no key has this name. */
+enum key key_find(const char *name);
+/* The name of the key valid under `flags` that `name` most likely meant, or NULL. */
+const char *key_guess(const char *name, unsigned flags);
+/* Whether two short words differ by no more than a slip of the hand. Returns the distance, or -1. */
+int word_distance(const char *typed, const char *known);
+/* The place of `word` among the `|`-separated `choices`, ignoring case, or -1. */
+int choice_find(const char *choices, const char *word);
+const char *choice_name(struct arena *arena, const char *choices, unsigned index);

@@ -1,0 +1,211 @@
+/* The policy file's syntax: lines, comments, quotes and section headers. value.c judges the values. */
+#include "policy/language/policy.h"
+
+#include <strings.h>
+
+struct parser {
+    struct arena *arena;
+    struct origin origin;
+    struct policy *policy; /* NULL in a profile. */
+    struct section *section;
+    struct section **next_program, **next_secret;
+    struct table programs_by_name;
+    size_t entries;
+};
+
+static char *skip_blanks(char *at)
+{
+    while (text_is_blank(*at))
+        at++;
+    return at;
+}
+
+static char *trim_end(char *start, char *end)
+{
+    while (end > start && text_is_blank(end[-1]))
+        end--;
+    return end;
+}
+
+/* Whether only blanks and a comment are left. `at` is never the start of a line. */
+static bool at_line_end(char *at)
+{
+    at = skip_blanks(at);
+    return !*at || (*at == '#' && text_is_blank(at[-1]));
+}
+
+/* Cuts the comment off `raw` and drops the quotes round it. Sets `*end` past the value as written. */
+static const char *unquote(char *raw, char **end)
+{
+    if (*raw != '"' && *raw != '\'') {
+        char *stop = raw;
+        while (*stop && (*stop != '#' || !text_is_blank(stop[-1])))
+            stop++;
+        *end = trim_end(raw, stop);
+        **end = '\0';
+        return raw;
+    }
+    for (char *close = raw + 1; (close = strchr(close, *raw)); close++) {
+        if (at_line_end(close + 1)) {
+            *end = close + 1;
+            *close = '\0';
+            return raw + 1;
+        }
+    }
+    return NULL;
+}
+
+/* The value's text, or NULL if a quote is left open. A quote may also follow a path's `-`, or the `NAME=` of `set`. */
+static const char *read_value(struct arena *arena, enum key key, char *raw, char **end)
+{
+    enum value_kind kind = key_row(key)->kind;
+    *end = raw + strlen(raw);
+    if (kind == VALUE_WORDS)
+        return raw;
+    size_t name = kind == VALUE_ASSIGNMENT ? text_name_length(raw) : 0;
+    if (name && *skip_blanks(raw + name) == '=') {
+        const char *value = unquote(skip_blanks(skip_blanks(raw + name) + 1), end);
+        return value ? arena_format(arena, "%.*s=%s", (int)name, raw, value) : NULL;
+    }
+    if (kind == VALUE_PATH && raw[0] == '-' && (raw[1] == '"' || raw[1] == '\'')) {
+        raw[0] = raw[1];
+        raw[1] = '-';
+    }
+    return unquote(raw, end);
+}
+
+static bool fail_misplaced(const struct parser *parser, const char *name, enum key key, struct error *err)
+{
+    if (key == KEY_COUNT) {
+        const char *guess = key_guess(name, parser->section->kind);
+        return guess ? FAIL_AT(err, parser, "unknown key '%s'; did you mean '%s'?", name, guess)
+                     : FAIL_AT(err, parser, "unknown key '%s'; stile.policy(5) lists the keys", name);
+    }
+    if (!parser->policy)
+        return FAIL_AT(err, parser, "a profile holds only grants and variables, and cannot set '%s'", name);
+    unsigned flags = key_row(key)->flags;
+    return FAIL_AT(err, parser, "'%s' belongs %s", name,
+                   flags & IN_TOP       ? "at the top level, above the first [section]"
+                   : flags & IN_PROGRAM ? "in a [program NAME] section"
+                                        : "in a [secret NAME] section");
+}
+
+static bool parse_entry(struct parser *parser, char *line, size_t offset, struct error *err)
+{
+    char *equals = strchr(line, '=');
+    if (!equals || equals == line)
+        return FAIL_AT(err, parser, "expected 'key = value', a [section] or a # comment");
+    *trim_end(line, equals) = '\0';
+    struct entry entry = {.key = key_find(line), .origin = parser->origin};
+    if (entry.key == KEY_COUNT || !(key_row(entry.key)->flags & parser->section->kind))
+        return fail_misplaced(parser, line, entry.key, err);
+    const struct entry *earlier = parser->section->first[entry.key];
+    if (earlier && !(key_row(entry.key)->flags & REPEATS))
+        return FAIL_AT(err, parser, "'%s' is already set on line %u, and takes one value", line, earlier->origin.line);
+
+    char *raw = skip_blanks(equals + 1);
+    char *end = NULL;
+    const char *value = read_value(parser->arena, entry.key, raw, &end);
+    if (!value)
+        return FAIL_AT(err, parser, "the quote that opens the value of '%s' does not close at its end", line);
+    entry.start = (unsigned)(offset + (size_t)(raw - line));
+    entry.end = (unsigned)(offset + (size_t)(end - line));
+    if (!value_parse(parser->arena, value, &entry, err))
+        return false;
+    section_add(parser->arena, parser->section, &entry);
+    return true;
+}
+
+static bool parse_header(struct parser *parser, char *line, struct error *err)
+{
+    if (!parser->policy)
+        return FAIL_AT(err, parser, "a profile cannot hold sections");
+    char *close = strchr(line, ']');
+    struct words words = {0};
+    if (close && at_line_end(close + 1))
+        *close = '\0';
+    if (!close || *close || !words_split(parser->arena, line + 1, &words) || words.count != 2 || !*words.items[1])
+        return FAIL_AT(err, parser, "expected [program NAME] or [secret NAME], with one word as the name");
+    bool program = strcasecmp(words.items[0], "program") == 0;
+    if (!program && strcasecmp(words.items[0], "secret") != 0)
+        return FAIL_AT(err, parser, "unknown section '%s'; did you mean '%s'?", words.items[0],
+                       word_distance(words.items[0], "secret") < 0 ? "program" : "secret");
+
+    struct section *section = NEW(parser->arena, struct section);
+    *section =
+        (struct section){.kind = program ? IN_PROGRAM : IN_SECRET, .name = words.items[1], .origin = parser->origin};
+    struct table *names = program ? &parser->programs_by_name : &parser->policy->secrets_by_name;
+    const struct section *earlier = table_put(parser->arena, names, section->name, section);
+    if (earlier)
+        return FAIL_AT(err, parser, "[%s %s] already starts on line %u", words.items[0], section->name,
+                       earlier->origin.line);
+    struct section ***next = program ? &parser->next_program : &parser->next_secret;
+    **next = parser->section = section;
+    *next = &section->next;
+    return true;
+}
+
+static bool parse_line(struct parser *parser, struct bytes line, size_t offset, struct error *err)
+{
+    if (line.length > POLICY_LINE_MAX)
+        return FAIL_AT(err, parser, "the line is longer than the limit of 8 KiB");
+    size_t indent = 0;
+    for (size_t i = 0; i < line.length; i++) {
+        unsigned char byte = (unsigned char)line.data[i];
+        if ((byte < ' ' && byte != '\t') || byte == 0x7f)
+            return FAIL_AT(err, parser, "control byte 0x%02x in column %zu%s", byte, i + 1,
+                           byte == '\r' ? "; lines must end in LF or CRLF" : "");
+        indent += indent == i && text_is_blank(line.data[i]);
+    }
+    if (indent == line.length || line.data[indent] == '#' || line.data[indent] == ';')
+        return true;
+    if (++parser->entries > POLICY_ENTRY_MAX)
+        return FAIL_AT(err, parser, "more entries than the limit of 10,000");
+    char *text = arena_copy(parser->arena, line.data + indent, line.length - indent);
+    return *text == '[' ? parse_header(parser, text, err) : parse_entry(parser, text, offset + indent, err);
+}
+
+static bool parse_lines(struct parser *parser, struct bytes bytes, struct error *err)
+{
+    if (bytes.length > POLICY_FILE_MAX)
+        return FAIL_AT(err, parser, "the file is larger than the limit of 1 MiB");
+    parser->origin.line = 1;
+    if (bytes_are_utf16(bytes))
+        return FAIL_AT(err, parser, "the file is UTF-16; save it as UTF-8");
+    for (struct bytes rest = bytes_without_mark(bytes); rest.length; parser->origin.line++) {
+        struct bytes line = bytes_take_line(&rest);
+        if (!parse_line(parser, line, (size_t)(line.data - bytes.data), err))
+            return false;
+    }
+    return true;
+}
+
+bool policy_parse(struct arena *arena, const char *file, struct bytes bytes, struct policy *policy, struct error *err)
+{
+    *policy = (struct policy){.system.kind = IN_TOP, .top = {.kind = IN_TOP, .origin.file = file}};
+    struct parser parser = {.arena = arena,
+                            .origin.file = file,
+                            .policy = policy,
+                            .section = &policy->top,
+                            .next_program = &policy->programs,
+                            .next_secret = &policy->secrets};
+    return parse_lines(&parser, bytes, err) && policy_validate(arena, policy, err);
+}
+
+bool policy_parse_fragment(struct arena *arena, const char *file, struct bytes bytes, struct section *fragment,
+                           struct error *err)
+{
+    *fragment = (struct section){.kind = IN_PROFILE, .origin.file = file};
+    struct parser parser = {.arena = arena, .origin.file = file, .section = fragment};
+    return parse_lines(&parser, bytes, err);
+}
+
+const char *value_line(struct arena *arena, const char *key, const char *value)
+{
+    if (!*value || strlen(value) > POLICY_LINE_MAX / 2 || !text_equal(text_visible(arena, value), value))
+        return NULL;
+    if (!strpbrk(value, " #\"'"))
+        return arena_format(arena, "%s = %s", key, value);
+    char quote = strchr(value, '"') ? '\'' : '"';
+    return strchr(value, quote) ? NULL : arena_format(arena, "%s = %c%s%c", key, quote, value, quote);
+}

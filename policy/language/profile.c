@@ -1,0 +1,100 @@
+#include "policy/language/profile.h"
+
+enum { DEPTH_MAX = 32, SPLICED_MAX = 20 * POLICY_ENTRY_MAX };
+
+struct splice {
+    struct profile_loader *loader;
+    struct section *section;
+    struct table done;
+    const char *open[DEPTH_MAX]; /* The profiles being spliced, outermost first. */
+};
+
+static const struct built_in_profile *find_built_in(const char *name)
+{
+    const struct built_in_profile *profile = built_in_profiles;
+    while (profile->name && !text_equal(profile->name, name))
+        profile++;
+    return profile->name ? profile : NULL;
+}
+
+const char *profile_names(struct arena *arena)
+{
+    struct text names = {.arena = arena};
+    for (const struct built_in_profile *profile = built_in_profiles; profile->name; profile++) {
+        if (*profile->name != '.') {
+            text_add(&names, names.length ? ", " : "");
+            text_add(&names, profile->name);
+        }
+    }
+    return names.data;
+}
+
+static const struct section *load(struct profile_loader *loader, const struct entry *use, struct error *err)
+{
+    bool nameable = *use->text != '.' || use->built_in;
+    struct section *fragment = nameable ? table_get(&loader->loaded, use->text) : NULL;
+    if (fragment)
+        return fragment;
+    const struct built_in_profile *built_in = nameable ? find_built_in(use->text) : NULL;
+    const char *file = built_in ? built_in->file : NULL;
+    struct bytes bytes = {built_in ? built_in->text : NULL, built_in ? strlen(built_in->text) : 0};
+    if (nameable && !built_in && !loader->read(loader->context, use, &file, &bytes, err))
+        return NULL;
+    if (!file) {
+        error_set(err, STATUS_FAILED, &use->origin,
+                  "there is no profile '%s'; built in are %s, and your own are "
+                  "$XDG_CONFIG_HOME/stile/profiles/NAME.policy",
+                  use->text, profile_names(loader->arena));
+        return NULL;
+    }
+    fragment = NEW(loader->arena, struct section);
+    if (!policy_parse_fragment(loader->arena, file, bytes, fragment, err))
+        return NULL;
+    FOR_EACH_ENTRY (entry, fragment)
+        entry->built_in = built_in != NULL;
+    table_put(loader->arena, &loader->loaded, use->text, fragment);
+    return fragment;
+}
+
+static bool splice_in(struct splice *splice, const struct entry *use, const struct entry *source, size_t depth,
+                      struct error *err)
+{
+    struct arena *arena = splice->loader->arena;
+    for (size_t i = 0; i < depth; i++)
+        if (text_equal(splice->open[i], use->text))
+            return FAIL_AT(err, use, "profiles form a cycle: '%s' leads back to '%s'", splice->open[depth - 1],
+                           use->text);
+    if (depth == DEPTH_MAX)
+        return FAIL_AT(err, use, "profiles nest deeper than the limit of %d", DEPTH_MAX);
+    if (table_put(arena, &splice->done, use->text, use))
+        return true;
+    const struct section *fragment = load(splice->loader, use, err);
+    if (!fragment)
+        return false;
+    splice->open[depth] = use->text;
+    FOR_EACH_ENTRY (entry, fragment) {
+        if (++splice->loader->entries > SPLICED_MAX)
+            return FAIL_AT(err, use, "profiles add more entries than the limit of 200,000");
+        if (entry->key != KEY_USE)
+            section_add(arena, splice->section, entry)->use = source;
+        else if (!splice_in(splice, entry, source, depth + 1, err))
+            return false;
+    }
+    return true;
+}
+
+bool profile_expand(struct profile_loader *loader, struct section *section, struct error *err)
+{
+    struct splice splice = {.loader = loader, .section = section};
+    FOR_EACH (use, section->first[KEY_USE])
+        if (!splice_in(&splice, use, use, 0, err))
+            return false;
+    return true;
+}
+
+bool profile_add_built_in(struct profile_loader *loader, struct section *section, const char *name, struct error *err)
+{
+    struct splice splice = {.loader = loader, .section = section};
+    struct entry use = {.text = name, .origin.file = name, .built_in = true};
+    return splice_in(&splice, &use, NULL, 0, err);
+}

@@ -1,0 +1,31 @@
+/* Profiles: fragments of grants and variables that a `use` line splices into its section. */
+#pragma once
+
+#include "policy/language/policy.h"
+
+struct built_in_profile {
+    const char *name;
+    const char *file;
+    const char *text;
+};
+
+/* Generated from profiles/. A NULL name ends it. Names that start with `.` are the baseline, which `use` cannot name.
+ */
+extern const struct built_in_profile built_in_profiles[];
+
+struct profile_loader {
+    struct arena *arena;
+    /* Reads the user's own profile that `use` names. Where there is none it sets `*file` to NULL and succeeds. */
+    bool (*read)(void *context, const struct entry *use, const char **file, struct bytes *bytes, struct error *err);
+    void *context;
+    struct table loaded;
+    size_t entries;
+};
+
+/* Appends to `section` the entries of each profile that it uses, directly or not, once each. */
+MUST_USE bool profile_expand(struct profile_loader *loader, struct section *section, struct error *err);
+/* Appends the entries of a built-in profile. */
+MUST_USE bool profile_add_built_in(struct profile_loader *loader, struct section *section, const char *name,
+                                   struct error *err);
+/* The names of the built-in profiles that `use` can name, separated by commas. */
+const char *profile_names(struct arena *arena);

@@ -1,0 +1,18 @@
+/* What the first bytes of an executable say about how it runs, and what is known about interpreters. */
+#pragma once
+
+#include "policy/base/text.h"
+
+enum { SCRIPT_HEAD_SIZE = 256 }; /* As much as the kernel reads. */
+
+struct script {
+    const char *interpreter; /* NULL for a binary; /bin/sh for text without a `#!` line. */
+    const char *argument;    /* The rest of the `#!` line as one word, or NULL. */
+    const char *command;     /* The program that `#!/usr/bin/env` will look up, or NULL. */
+    bool shell;              /* sh or bash reads it. */
+};
+
+/* False if the `#!` line names no interpreter, or does not end within the head. */
+MUST_USE bool script_parse(struct arena *arena, struct bytes head, struct script *script);
+/* Whether a program of this name runs whatever its arguments or its input say. */
+bool script_is_interpreter(const char *name);
