@@ -65,7 +65,7 @@ target_link_libraries(generate_filters PRIVATE stile_flags ${seccomp_library})
 add_custom_command(OUTPUT filters.c DEPENDS generate_filters COMMAND generate_filters filters.c VERBATIM)
 
 file(GLOB_RECURSE launcher_sources CONFIGURE_DEPENDS launcher/*.c)
-list(REMOVE_ITEM launcher_sources ${generator_sources} ${PROJECT_SOURCE_DIR}/launcher/cli/completions/completions.c)
+list(REMOVE_ITEM launcher_sources ${generator_sources})
 add_library(stile_launcher OBJECT ${launcher_sources} ${PROJECT_BINARY_DIR}/filters.c)
 target_link_libraries(stile_launcher PUBLIC stile_policy)
 
@@ -90,7 +90,7 @@ else()
 endif()
 
 install(TARGETS stile)
-include(launcher/cli/completions/completions.cmake OPTIONAL)
+include(launcher/cli/completions/completions.cmake)
 foreach(section 1 5 7)
     file(GLOB pages CONFIGURE_DEPENDS man/*.${section})
     install(FILES ${pages} DESTINATION ${CMAKE_INSTALL_MANDIR}/man${section})

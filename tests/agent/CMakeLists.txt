@@ -3,7 +3,6 @@ set(destination ${CMAKE_CURRENT_BINARY_DIR}/installed)
 add_custom_target(installed_completions VERBATIM
     COMMAND ${CMAKE_COMMAND} -E env DESTDIR=${destination} ${CMAKE_COMMAND} -DCOMPONENT=completions
             -DCMAKE_INSTALL_PREFIX=${CMAKE_INSTALL_PREFIX} -P ${PROJECT_BINARY_DIR}/cmake_install.cmake)
-add_dependencies(installed_completions completions)
 
 get_filename_component(checkout ${PROJECT_SOURCE_DIR} REALPATH)
 file(RELATIVE_PATH data ${checkout} ${destination}${CMAKE_INSTALL_FULL_DATADIR})

@@ -155,16 +155,51 @@ TEST(fish_finds_the_script_and_hands_the_command_to_its_own_completion)
     assert_string_equal(rest, "staging\n");
 }
 
-TEST(every_option_in_the_help_is_in_every_script)
+/* Prints what --help names, one to a line: the words to type, a tab, and the word that must then be on offer. */
+static const char names_in_help[] =
+    "stile --help | awk '\n"
+    "function each(typed, list,    count, words, i) {\n"
+    "    count = split(list, words, /[][|, ]+/)\n"
+    "    for (i = 1; i <= count; i++) if (words[i] ~ /^[a-z]/) print typed \" \\t\" words[i]\n"
+    "}\n"
+    "/^[A-Z]/ { section = $1 }\n"
+    "section == \"Subcommands:\" && /^  [a-z]/ { print \"\\t\" $1 }\n"
+    "section == \"Subcommands:\" && /^    [a-z]+:/ { each(substr($1, 1, length($1) - 1), substr($0, 5 + length($1))) "
+    "}\n"
+    "/^  -/ {\n"
+    "    typed = match($0, /  [a-z]+: /) ? substr($0, RSTART + 2, RLENGTH - 4) \" \" : \"\"\n"
+    "    for (i = 1; $i ~ /^-/; i++) { sub(/,$/, \"\", $i); print typed \"-\\t\" $i }\n"
+    "    if ($i ~ /^[a-z]+\\|/) each($1, $i)\n"
+    "}\n"
+    "/^Profiles:/ { each(\"--use\", substr($0, 10)) }\n"
+    "/^Promises:/ { each(\"--require\", $2) }' >names\n";
+
+/* Each function prints what its script offers after the words in $1. zsh's own functions work only in a widget. */
+static const char offers[] =
+    "in_bash() { . $DATA/bash-completion/*/stile; set -- $1 ''; [[ ${*: -2:1} == - ]] && set -- \"${@:1:$#-1}\"\n"
+    "    _stile_offer \"${@: -1}\" \"${@:1:$#-1}\"; printf '%s\\n' $fixed; }\n"
+    "in_zsh() { zsh -fc 'words=(stile \"${(@s: :)1}\") CURRENT=$#words PREFIX=$words[-1]; typeset -A compstate\n"
+    "    _wanted() { print -l -- $fixed }; () { . $DATA/zsh/*/_stile }' zsh \"$1\" 2>/dev/null; }\n"
+    "in_fish() { fish -c 'complete -C \"stile $argv\"' -- \"$1\" | cut -f1; }\n";
+
+TEST(every_script_offers_every_subcommand_option_key_and_choice_that_the_help_names)
 {
-    prepare("bash");
-    assert_prints(run("stile --help | grep -oE -- '--[a-z][a-z0-9-]+' | sort -u >options; grep -x -- --root options\n"
-                      "while read -r option; do\n"
-                      "    for script in $DATA/bash-completion/*/stile $DATA/zsh/*/_stile $DATA/fish/*/stile.fish; do\n"
-                      "        grep -qw -e \"$option\" -e \"-l ${option#--}\" $script || echo $script lacks $option\n"
-                      "    done\n"
-                      "done <options"),
-                  "--root\n");
+    need_program("zsh");
+    setenv("XDG_DATA_DIRS", prepare("fish"), 1);
+    write_file("compare", "%s%s%s", names_in_help, offers,
+               "echo $'-\\t--absent' >>names\n"
+               "cut -f1 names | sort -u | while IFS= read -r typed; do\n"
+               "    for shell in bash zsh fish; do\n"
+               "        awk -F '\\t' -v typed=\"$typed\" '$1 == typed { print $2 }' names |\n"
+               "            grep -vxFf <(in_$shell \"$typed\" </dev/null) | sed \"s/^/$shell lacks $typed: /\"\n"
+               "    done\n"
+               "done\n");
+    assert_prints(run("bash compare"), "bash lacks -: --absent\nzsh lacks -: --absent\nfish lacks -: --absent\n");
+    const char *names = read_file("names");
+    static const char *const samples[] = {"\tinit\n",          "why \tsocket\n",      "-\t-C\n",      "-\t--root\n",
+                                          "trust -\t--revoke", "--network \tlocal\n", "--use \tgit\n"};
+    for (size_t i = 0; i < LENGTH_OF(samples); i++)
+        assert_non_null(strstr(names, samples[i]));
 }
 
 TEST(the_bash_script_passes_shellcheck)

@@ -1,0 +1,81 @@
+#compdef stile
+# Completion of stile for zsh.
+
+# The keys of the policy, which are options too, by the kind of their value.
+local -a switch_keys=(--readonly)
+local -a path_keys=(--read --exec --write --protect --hide --socket --env-file --audit)
+local -a other_keys=(--format --root --network --connect --listen --env --set --use --home --unlisted --fd --user
+    --timeout --limit --require)
+
+local -a keys=($switch_keys $path_keys $other_keys) common=(-p --policy -h --help --version)
+local -a launch=($common $keys -C --chdir -c --)
+local -a valued=($path_keys $other_keys -p --policy -C --chdir -c --sha256)
+
+# "fixed" holds the words that may stand at the cursor, and "listing" the call that offers whatever else may.
+local -a flags=($launch --explain) fixed=(-- init trust pin check why approve fs) listing=()
+local at=stile option= ended= word expl before=$compstate[nmatches]
+
+for word in "${(@)words[2,CURRENT-1]}"; do
+    if [[ $option == -c ]]; then
+        return 1
+    elif [[ -n $option ]]; then
+        option=
+    elif [[ $word == -- ]]; then
+        if ((${flags[(Ie)--]})); then
+            compset -n $((${words[(i)--]} + 1)) && _normal
+            return
+        fi
+        ended=yes
+        break
+    elif ((${valued[(Ie)$word]})); then
+        option=$word
+    elif [[ $word != -* ]] && ((${fixed[(Ie)$word]})); then
+        at+=" $word" fixed=() listing=()
+        case ${at#* } in
+        init) flags=(-h --help --version) ;;
+        trust) flags=($common --sha256 --revoke) listing=(_files) ;;
+        pin) flags=($common $keys) listing=(_files) ;;
+        check) flags=($launch --json) ;;
+        approve) flags=($launch --deny) ;;
+        why) flags=($launch) fixed=(read write exec connect listen socket) ;;
+        'why connect' | 'why listen') ;;
+        'why '*) listing=(_files) ;;
+        fs) flags=($common $keys) fixed=(resolve read ls write append rm) ;;
+        'fs ls') flags=(--json) listing=(_files) ;;
+        'fs write') flags=(--new --private) listing=(_files) ;;
+        'fs '*) flags=() listing=(_files) ;;
+        esac
+    fi
+done
+
+if [[ -z $option$ended && $PREFIX == --*=* ]]; then
+    option=${PREFIX%%=*}
+    compset -P 1 '*='
+fi
+if [[ -n $option ]]; then
+    fixed=() listing=()
+    ((${path_keys[(Ie)$option]})) && listing=(_files)
+    case $option in
+    -c) listing=(_cmdstring) ;;
+    -p | --policy) listing=(_files) ;;
+    -C | --chdir | --root) listing=(_files -/) ;;
+    --env) listing=(_parameters -g '*export*') ;;
+    --user) listing=(_users) ;;
+    --socket) fixed=(any) ;;
+    --audit) fixed=(stderr no) ;;
+    --network) fixed=(off local on) ;;
+    --home) fixed=(private real) ;;
+    --unlisted) fixed=(run refuse) ;;
+    --require) fixed=(files network sockets processes signals metadata) ;;
+    --use)
+        fixed=(git go java node pty python rust shm)
+        fixed+=(${XDG_CONFIG_HOME:-$HOME/.config}/stile/profiles/*.policy(N:t:r))
+        ;;
+    esac
+elif [[ -z $ended && $PREFIX == -* ]]; then
+    fixed=($flags) listing=()
+fi
+
+(($#fixed)) && _wanted words expl word compadd -a fixed
+(($#listing)) && $listing
+((compstate[nmatches] > before))
