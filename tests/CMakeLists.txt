@@ -2,17 +2,23 @@
 #
 #   unit/NAME_test.c       target unit_NAME, linked with stile_policy; ctest name unit/NAME
 #   e2e/NAME_test.c        target e2e_NAME, linked with the harness; ctest names e2e/NAME/root and e2e/NAME/user
-#   e2e/NAME_slow_test.c   the same, labelled "slow": tests/run.sh runs it against the release build only
+#   e2e/NAME_slow_test.c   the same, labelled "slow": it needs tests/run.sh --all, and runs against the release build
 #   unit/*.c, e2e/*.c      any other C file holds helpers for the tests of its folder
 #   support/probe*.c       the probe; each file adds verbs
-#   FOLDER/CMakeLists.txt  a suite with its own rules. Every test that it adds is labelled "slow", and it is left out
-#                          of sanitizer and coverage builds. It may call stile_add_e2e_test and stile_add_test_tool.
+#   FOLDER/CMakeLists.txt  a suite with its own rules. It is left out of sanitizer and coverage builds, and every
+#                          suite but structure/ is labelled "slow". It may call stile_add_e2e_test and
+#                          stile_add_test_tool. Its tests are named FOLDER/..., so that tests/run.sh finds its packages.
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 find_package(Threads REQUIRED)
 
 set(STILE_TEST_TOOLS "${CMAKE_CURRENT_BINARY_DIR}/tools")
+
+# For tests/run.sh: what the unit tests need, and what all the tests that are not slow need.
+add_custom_target(unit_tests)
+add_custom_target(quick_tests)
+add_dependencies(quick_tests unit_tests)
 
 # End-to-end programs only drive the binary under test, so they go without the sanitizer and coverage flags.
 add_library(stile_test_flags INTERFACE)
@@ -37,6 +43,9 @@ function(stile_add_e2e_test source)
     add_executable(${target} "${source}" ${ARGN})
     target_link_libraries(${target} PRIVATE stile_harness)
     add_dependencies(${target} stile probe)
+    if(name MATCHES "^e2e/")
+        add_dependencies(quick_tests ${target})
+    endif()
     foreach(identity root user)
         add_test(NAME ${name}/${identity} COMMAND ${target} --as-${identity})
         set_tests_properties(${name}/${identity} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
@@ -60,6 +69,8 @@ file(GLOB harness_sources CONFIGURE_DEPENDS support/*.c e2e/*.c)
 list(FILTER harness_sources EXCLUDE REGEX "(/probe[^/]*|/unit_main|_test)\\.c$")
 add_library(stile_harness STATIC ${harness_sources})
 target_link_libraries(stile_harness PUBLIC stile_test_flags PkgConfig::CMOCKA Threads::Threads)
+# Optimizing these programs would more than double the time to compile them, and they only wait for others.
+target_compile_options(stile_harness PUBLIC -O0)
 target_compile_definitions(stile_harness PRIVATE "DEFAULT_BINARY=\"$<TARGET_FILE:stile>\""
                                                  "DEFAULT_TOOLS=\"${STILE_TEST_TOOLS}\"")
 
@@ -78,6 +89,7 @@ foreach(source IN LISTS unit_tests)
     string(REGEX REPLACE "^.*/([^/]+)_test\\.c$" "\\1" name "${source}")
     add_executable(unit_${name} "${source}")
     target_link_libraries(unit_${name} PRIVATE stile_unit)
+    add_dependencies(unit_tests unit_${name})
     add_test(NAME unit/${name} COMMAND unit_${name})
     set_tests_properties(unit/${name} PROPERTIES TIMEOUT 300 ENVIRONMENT UBSAN_OPTIONS=halt_on_error=1)
 endforeach()
@@ -87,6 +99,8 @@ if(NOT STILE_SANITIZE AND NOT STILE_COVERAGE)
     foreach(suite IN LISTS suites)
         get_filename_component(folder "${suite}" DIRECTORY)
         add_subdirectory("${folder}")
-        set_property(DIRECTORY "${folder}" APPEND PROPERTY LABELS slow)
+        if(NOT folder MATCHES "/structure$")
+            set_property(DIRECTORY "${folder}" APPEND PROPERTY LABELS slow)
+        endif()
     endforeach()
 endif()

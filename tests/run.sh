@@ -1,63 +1,149 @@
 #!/usr/bin/env bash
-# Installs what is missing, then runs every test against two builds:
+# Usage: tests/run.sh [--all] [release | sanitized] [CTEST_OPTION]...
+#
+#   tests/run.sh                 the unit, end-to-end and structure tests, against the release build
+#   tests/run.sh -R unit/mask    only the tests that -R or -L picks, of whichever suite
+#   tests/run.sh --all           every test, against both builds: also kernels, containers, toolchains and fuzzing
+#
+# It installs only what the picked tests need, and says first what that is. The two builds go in build/, or in
+# $STILE_BUILD_DIR:
 #
 #   release    static, as shipped; the slow suites run here only
 #   sanitized  dynamic, with AddressSanitizer and UndefinedBehaviorSanitizer; it also counts the lines that ran
 #
-# Usage: tests/run.sh [release | sanitized] [CTEST_OPTION]...      for instance: tests/run.sh release -R e2e/files
-#
 # Started by root, it runs each end-to-end test as root and as an ordinary user; otherwise the root runs are skipped.
-# With CI=true a skipped test is a failure, unless it needs a newer Landlock than this kernel has. The builds go in
-# build/, or in $STILE_BUILD_DIR.
+# With CI=true a skipped test is a failure, unless it needs a newer Landlock than this kernel has.
 set -euo pipefail
 # shellcheck source=tests/setup.sh
 source "$(dirname "$0")/setup.sh"
 
+# run_ctest BUILD [CTEST_OPTION]...
 run_ctest() {
-    local directory=$builds/$1
-    shift
-    (cd "$directory" && ctest -j "$jobs" --output-on-failure --no-tests=error "$@") || return
-    # ctest counts a program as passed even if it skipped some of its tests.
-    grep -h '^skipped: ' "$directory/Testing/Temporary/LastTest.log" | sort | uniq -c || true
+    local leave_out=()
+    [[ $1 == release && $with_slow ]] || leave_out=(-LE slow)
+    (cd "$builds/$1" && ctest "${leave_out[@]}" "${@:2}" "${ctest_options[@]}")
 }
 
-test_release() {
-    echo "== The release build"
-    # Without these libraries the aarch64 tests are skipped.
-    quietly "$checkout/tests/package/sysroot.sh" "$builds/sysroot" || true
-    build release -DCMAKE_BUILD_TYPE=Release -DSTILE_WERROR=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-    run_ctest release "$@"
+configure() {
+    local options=(-DCMAKE_BUILD_TYPE=Release)
+    [[ $1 == release ]] || options=(-DCMAKE_BUILD_TYPE=Debug -DSTILE_STATIC=OFF -DSTILE_SANITIZE=ON -DSTILE_COVERAGE=ON)
+    quietly cmake -S "$checkout" -B "$builds/$1" -DSTILE_WERROR=ON "${options[@]}"
+}
+
+# Prints the folders of the picked tests, with which their names start.
+picked_suites() {
+    local name
+    for name in "${names[@]}"; do
+        configure "$name" && run_ctest "$name" --show-only 2>/dev/null
+    done | sed -nE 's|^ *Test +#[0-9]+: ([^/]+)/.*|\1|p' | sort -u
+}
+
+# Sets `target`, `packages` and `conda_packages` to the least that the suites need.
+find_needs() {
+    local suite folders=()
+    target=unit_tests
+    for suite in "${suites[@]}"; do
+        case $suite in
+        unit) continue ;;
+        e2e | structure) [[ $target == all ]] || target=quick_tests ;;
+        *) target=all ;;
+        esac
+        folders+=("$checkout/tests" "$checkout/tests/$suite")
+    done
+    mapfile -t packages < <(list_entries "${folders[@]/%//packages.txt}")
+    mapfile -t conda_packages < <(list_entries "${folders[@]/%//conda-packages.txt}")
+}
+
+announce() {
+    local missing
+    mapfile -t missing < <(missing_packages libcmocka-dev "${packages[@]}")
+    ((${#missing[@]} == 0)) || echo "To install with apt: ${missing[*]%% |*}"
+    has_conda_packages "${conda_packages[@]}" || echo "To install from conda-forge, in $builds: ${conda_packages[*]}"
+    if [[ " ${suites[*]} " =~ \ (kernels|package)\  ]]; then
+        echo "To download into $builds, unless they are there: Debian's kernels or arm64 libraries"
+    fi
+    if [[ $all && ${#missing[@]} -gt 0 && -t 0 ]]; then
+        read -rp "On a fresh machine that is several GiB. Go on? [Y/n] "
+        [[ $REPLY != [nN]* ]]
+    fi
+}
+
+compile() {
+    configure "$1" && quietly cmake --build "$builds/$1" -j "$jobs" --target "$target"
+}
+
+install_and_compile() {
+    # The sanitized build needs none of the suites' packages, so it compiles while they are installed.
+    local status=0 compiler=''
+    if [[ ${names[-1]} == sanitized ]]; then
+        compile sanitized &
+        compiler=$!
+    fi
+    install_packages "${packages[@]}" && install_conda_packages "${conda_packages[@]}" || status=$?
+    if [[ $status == 0 && ${names[0]} == release ]]; then
+        # Without these libraries the aarch64 tests are skipped.
+        [[ " ${suites[*]} " != *' package '* ]] || quietly "$checkout/tests/package/sysroot.sh" "$builds/sysroot" || true
+        compile release || status=$?
+    fi
+    [[ -z $compiler ]] || wait "$compiler" || status=$?
+    return "$status"
+}
+
+test_build() {
+    echo "== The $1 build"
+    # Many tests spend their time waiting, so more of them run at once than there are cores.
+    run_ctest "$1" -j $((jobs + 2)) --output-on-failure --no-tests=error || return
+    # ctest counts a program as passed even if it skipped some of its tests.
+    grep -hs '^skipped: ' "$builds/$1/Testing/Temporary/LastTest.log" | sort | uniq -c || true
 }
 
 test_sanitized() {
-    echo "== The sanitized build"
-    build sanitized -DCMAKE_BUILD_TYPE=Debug -DSTILE_WERROR=ON -DSTILE_STATIC=OFF -DSTILE_SANITIZE=ON \
-        -DSTILE_COVERAGE=ON
-    find "$builds/sanitized" -name '*.gcda' -delete
-
-    # Under /tmp, because the ordinary user may be unable to reach the build. See coverage/counters.c.
     local status=0
+    find "$builds/sanitized" -name '*.gcda' -delete
+    # Under /tmp, because the ordinary user may be unable to reach the build. See coverage/counters.c.
     counters=$(mktemp /tmp/stile-counters.XXXXXX)
     trap 'rm -f "$counters"' EXIT
     chmod 666 "$counters"
-    STILE_TEST_COVERAGE=$counters run_ctest sanitized -LE slow "$@" || status=$?
-    GCOV_SHARED_FILE=$counters GCOV_SHARED_SAVE=1 "$builds/sanitized/stile" --version >/dev/null
-    return $status
+    STILE_TEST_COVERAGE=$counters test_build sanitized || status=$?
+    if [[ $target != unit_tests ]]; then
+        GCOV_SHARED_FILE=$counters GCOV_SHARED_SAVE=1 "$builds/sanitized/stile" --version >/dev/null
+    fi
+    return "$status"
 }
 
-mapfile -t packages < <(list_entries "$checkout"/tests/{,*/}packages.txt)
-install_packages "${packages[@]}"
-mapfile -t packages < <(list_entries "$checkout"/tests/{,*/}conda-packages.txt)
-install_conda_packages "${packages[@]}"
+all='' with_slow='' names=() ctest_options=()
+while [[ ${1-} =~ ^(--all|release|sanitized|-h|--help)$ ]]; do
+    case $1 in
+    -h | --help) exec sed -n '2,/^set /s/^# \?//p' "$0" ;;
+    --all) all=yes with_slow=yes ;;
+    *) names=("$1") ;;
+    esac
+    shift
+done
+for word; do
+    case $word in
+    --all) all=yes with_slow=yes && continue ;;
+    -LE*) ;;
+    -R* | -L* | --tests-regex* | --label-regex*) with_slow=yes ;;
+    esac
+    ctest_options+=("$word")
+done
+((${#names[@]} > 0)) || names=(release ${all:+sanitized})
+
+if [[ $all ]]; then
+    mapfile -t suites < <(basename -a "$checkout"/tests/*/)
+else
+    install_packages libcmocka-dev
+    mapfile -t suites < <(picked_suites)
+fi
+find_needs
+announce
+install_packages libcmocka-dev
+echo "Building..."
+install_and_compile
 export PATH=$PATH:$builds/conda/bin
 
-case ${1-} in
-release) test_release "${@:2}" ;;
-sanitized) test_sanitized "${@:2}" ;;
-*)
-    status=0
-    bash "$0" release "$@" || status=$?
-    bash "$0" sanitized "$@" || status=$?
-    exit $status
-    ;;
-esac
+status=0
+[[ ${names[0]} != release ]] || test_build release || status=$?
+[[ ${names[-1]} != sanitized ]] || test_sanitized || status=$?
+exit "$status"

@@ -47,18 +47,31 @@ This is not Debian or Ubuntu, so nothing is installed for you. If the next step 
 END
 }
 
-# install_packages [ENTRY]...: installs whichever of these, and of the build's own, are missing.
+has_apt() {
+    command -v apt-get >/dev/null && command -v dpkg-query >/dev/null
+}
+
+# missing_packages [ENTRY]...: prints whichever of these, and of the build's own, apt has yet to install.
+missing_packages() {
+    local entry
+    has_apt || return 0
+    for entry in "${build_packages[@]}" "$@"; do
+        is_installed "$entry" || echo "$entry"
+    done
+}
+
+# install_packages [ENTRY]...: installs the missing ones.
 install_packages() {
-    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+    if ! has_apt; then
         name_packages "${@%% |*}"
         return
     fi
 
     local entry missing=() chosen=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
-    for entry in "${build_packages[@]}" "$@"; do
-        is_installed "$entry" || missing+=("$entry")
-    done
+    mapfile -t missing < <(missing_packages "$@")
     ((${#missing[@]} > 0)) || return 0
+    # A machine that runs CI is thrown away, so dpkg need not wait for the disk after each file.
+    [[ ${CI-} != true ]] || apt+=(-o DPkg::Options::=--force-unsafe-io)
 
     if ((EUID != 0)); then
         if ! command -v sudo >/dev/null; then
@@ -76,10 +89,14 @@ install_packages() {
     quietly "${apt[@]}" install -y --no-install-recommends "${chosen[@]}"
 }
 
+has_conda_packages() {
+    (($# == 0)) || [[ -f $builds/conda/wanted && $(<"$builds/conda/wanted") == "$*" ]]
+}
+
 # install_conda_packages [NAME]...: installs them in $builds/conda. Without micromamba, their tests are skipped.
 install_conda_packages() {
     local prefix=$builds/conda
-    if (($# == 0)) || [[ -f $prefix/wanted && $(<"$prefix/wanted") == "$*" ]]; then
+    if has_conda_packages "$@"; then
         return
     fi
     if ! command -v micromamba >/dev/null; then
@@ -88,7 +105,7 @@ install_conda_packages() {
     fi
     echo "Installing $* from conda-forge"
     rm -rf "$prefix"
-    quietly micromamba create -y -p "$prefix" --override-channels -c conda-forge "$@"
+    quietly micromamba create -y -p "$prefix" --override-channels -c conda-forge "$@" || return
     echo "$*" >"$prefix/wanted"
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# After `tests/run.sh`: prints the share of lines that the tests ran, and fails if a folder is below its floor.
+# After `tests/run.sh sanitized`: prints the share of lines that the tests ran, and fails if a folder is below its floor.
 # The lines that never ran are listed in build/sanitized/uncovered.txt.
 set -euo pipefail
 # shellcheck source=tests/setup.sh

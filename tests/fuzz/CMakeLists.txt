@@ -1,10 +1,21 @@
 # libFuzzer targets. They need clang whatever builds the rest, so they have rules of their own.
 # ctest gives each a short run from a fixed seed; run.sh gives them time.
 
+# Each with the number of inputs that ctest tries.
+set(rows policy:30000 dotenv:40000 words:40000 script:100000)
+list(TRANSFORM rows REPLACE ":.*" "" OUTPUT_VARIABLE names)
+
+# Never built: it gives clang-tidy and editors their compile commands.
+list(TRANSFORM names APPEND .c OUTPUT_VARIABLE sources)
+add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL fuzz.c ${sources})
+target_link_libraries(fuzz_sources PRIVATE stile_flags)
+
 find_program(FUZZ_CLANG clang)
 if(NOT FUZZ_CLANG)
-    add_test(NAME fuzz/all COMMAND sh -c [[echo "skipped: needs clang"; test "$CI" = true || exit 77; exit 1]])
-    set_tests_properties(fuzz/all PROPERTIES SKIP_RETURN_CODE 77)
+    foreach(name IN LISTS names)
+        add_test(NAME fuzz/${name} COMMAND sh -c [[echo "skipped: needs clang"; test "$CI" = true || exit 77; exit 1]])
+        set_tests_properties(fuzz/${name} PROPERTIES SKIP_RETURN_CODE 77)
+    endforeach()
     return()
 endif()
 
@@ -24,20 +35,13 @@ foreach(source IN LISTS parsers ITEMS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz.c")
 endforeach()
 
 set(fuzzers "")
-set(sources fuzz.c)
-# Each with the number of inputs that ctest tries.
-foreach(row IN ITEMS policy:30000 dotenv:40000 words:40000 script:100000)
+foreach(row IN LISTS rows)
     string(REPLACE ":" ";" row ${row})
     list(POP_FRONT row name runs)
     add_custom_command(OUTPUT fuzz_${name} DEPENDS ${name}.c ${shared_objects} ${headers} VERBATIM
         COMMAND "${FUZZ_CLANG}" ${flags} "${CMAKE_CURRENT_SOURCE_DIR}/${name}.c" ${shared_objects} -o fuzz_${name})
     list(APPEND fuzzers fuzz_${name})
-    list(APPEND sources ${name}.c)
     add_test(NAME fuzz/${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/one.sh" "${CMAKE_CURRENT_BINARY_DIR}" ${name}
                                        -seed=1 -runs=${runs} -verbosity=0)
 endforeach()
 add_custom_target(fuzzers ALL DEPENDS ${fuzzers})
-
-# Never built: it gives clang-tidy and editors their compile commands.
-add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
-target_link_libraries(fuzz_sources PRIVATE stile_flags)

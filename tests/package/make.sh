@@ -2,7 +2,7 @@
 # Makes one of the things that this suite examines, in OUTPUT/WHAT. Exit status 77 means that the machine cannot.
 #
 #   packages  the .deb and the .tar.gz of BUILD, each also installed in a directory of its own
-#   clone     a dynamic stile, installed from a clone that is then deleted, and its .deb
+#   clone     a dynamic stile as a distribution would build it, installed from a clone that is then deleted, and its .deb
 #   aarch64   the cross build with its packages, and filter_test.c built for it
 #
 # Usage: make.sh WHAT OUTPUT BUILD SYSROOT
@@ -51,7 +51,11 @@ make_clone() {
 
     git clone -q "file://$work/origin.git" "$work/a clone"
     cd "$work/a clone"
-    cmake -B build -DSTILE_STATIC=OFF -DBUILD_TESTING=OFF
+    cmake -B build -DSTILE_STATIC=OFF -DBUILD_TESTING=OFF -DSTILE_WERROR=ON
+    if grep '^CMOCKA_' build/CMakeCache.txt; then
+        echo "a build without tests looked for cmocka" >&2
+        return 1
+    fi
     cmake --build build -j 2
     cmake --install build --prefix "$output/prefix"
     cpack --config build/CPackConfig.cmake -G DEB -B "$output"

@@ -9,6 +9,7 @@ add_check(only_the_handles_name_files_by_path imports.sh handles "$<TARGET_OBJEC
 
 add_library(trespasser OBJECT trespasser.c)
 target_link_libraries(trespasser PRIVATE stile_flags)
+add_dependencies(quick_tests trespasser)
 add_check(an_impure_object_is_noticed imports.sh pure "$<TARGET_OBJECTS:trespasser>")
 add_check(a_call_by_path_is_noticed imports.sh handles "$<TARGET_OBJECTS:trespasser>")
 set_tests_properties(structure/an_impure_object_is_noticed PROPERTIES
