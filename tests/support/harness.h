@@ -19,6 +19,7 @@
  *     assertions.h  assertions that print the whole result
  *     server.h      loopback TCP, UDP and UNIX servers
  *     machine.h     what this kernel and this build can do
+ *     rig.h         a private network with mock hosts, a name server and a second machine; include it by itself
  *     probe.h       the `probe` program, which tries one action and prints the errno; run it bare for its verbs
  *
  * Usage: e2e_NAME [--as-root | --as-user] [GLOB]
