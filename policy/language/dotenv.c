@@ -6,43 +6,63 @@ struct reader {
     struct arena *arena;
     const char *at;
     struct origin origin;
+    unsigned unquoted_line; /* The line of the latest value that had no quotes, or 0. */
 };
 
-static void skip_blanks(struct reader *reader)
+static const char *after_blanks(const char *at)
 {
-    reader->at += strspn(reader->at, " \t");
+    return at + strspn(at, " \t");
 }
 
-/* Skips blanks, a comment and the line's end. False if something else is there. */
-static bool finish_line(struct reader *reader)
+/* Whether the line holds nothing but blanks and a comment from here on. */
+static bool ends_line(const char *at)
 {
-    skip_blanks(reader);
-    if (*reader->at == '#')
-        reader->at += strcspn(reader->at, "\n");
-    if (*reader->at && *reader->at != '\n')
-        return false;
+    return strchr("#\n", *after_blanks(at)) != NULL;
+}
+
+static void next_line(struct reader *reader)
+{
+    reader->at += strcspn(reader->at, "\n");
     reader->at += *reader->at == '\n';
     reader->origin.line++;
-    return true;
 }
 
-/* Only double quotes know escapes. A backslash before any other character stays. */
-static bool read_quoted(struct reader *reader, struct text *value)
+/*
+ * The quote that closes the value which `open` starts, or NULL. It is the first that no backslash escapes. But a value
+ * in single quotes or backticks may also end in a backslash, as 'C:\dir\' does: if no other quote ends a line, an
+ * escaped one that does closes the value.
+ */
+static const char *closing_quote(const char *open)
 {
-    static const char escapes[] = "nrt\"\\$";
-    static const char meanings[] = "\n\r\t\"\\$";
-    char quote = *reader->at++;
-    for (; *reader->at && *reader->at != quote; reader->at++) {
-        const char *escape =
-            quote == '"' && reader->at[0] == '\\' && reader->at[1] ? strchr(escapes, reader->at[1]) : NULL;
-        reader->origin.line += *reader->at == '\n';
-        text_add_bytes(value, escape ? &meanings[escape - escapes] : reader->at, 1);
-        reader->at += escape != NULL;
+    const char *escaped = NULL;
+    const char *at = open + 1;
+    for (; *at && *at != *open; at++) {
+        if (at[0] != '\\' || !at[1])
+            continue;
+        at++;
+        if (*at == *open && *open != '"' && ends_line(at + 1))
+            escaped = at;
     }
-    return *reader->at && *reader->at++ == quote;
+    if (*at && (ends_line(at + 1) || !escaped))
+        return at;
+    return escaped;
 }
 
-static void read_bare(struct reader *reader, struct text *value)
+/* A backslash that starts no escape stays. */
+static void read_quoted(struct reader *reader, const char *close, struct text *value)
+{
+    const char *escapes = *close == '"' ? "nrt\"\\$" : *close == '\'' ? "'" : "";
+    const char *meanings = *close == '"' ? "\n\r\t\"\\$" : "'";
+    for (const char *at = reader->at + 1; at < close; at++) {
+        const char *escape = *at == '\\' && at + 1 < close ? strchr(escapes, at[1]) : NULL;
+        reader->origin.line += *at == '\n';
+        text_add_bytes(value, escape ? &meanings[escape - escapes] : at, 1);
+        at += escape != NULL;
+    }
+    reader->at = close + 1;
+}
+
+static void read_unquoted(struct reader *reader, struct text *value)
 {
     const char *end = reader->at;
     while (*end && *end != '\n' && (*end != '#' || !text_is_blank(end[-1])))
@@ -51,35 +71,89 @@ static void read_bare(struct reader *reader, struct text *value)
         end--;
     text_add_bytes(value, reader->at, (size_t)(end - reader->at));
     reader->at = end;
+    reader->unquoted_line = value->length ? reader->origin.line : 0;
 }
 
+static bool read_value(struct reader *reader, const char **result, struct error *err)
+{
+    struct text value = {.arena = reader->arena};
+    bool needs_closing = *reader->at == '"' || *reader->at == '\'';
+    const char *close = needs_closing || *reader->at == '`' ? closing_quote(reader->at) : NULL;
+    if (needs_closing && !close)
+        return FAIL_AT(err, reader, "the quote that opens this value is never closed");
+    /* Backticks that do not enclose the whole value are part of it. */
+    if (needs_closing || (close && ends_line(close + 1)))
+        read_quoted(reader, close, &value);
+    else
+        read_unquoted(reader, &value);
+    *result = value.data ? value.data : "";
+    return ends_line(reader->at)
+           || FAIL_AT(err, reader, "text follows the quote that closes the value; put \\ before a quote inside it");
+}
+
+/* Without + and /, so that a stray line of base64 or a URL is seldom taken for a name. */
+static bool is_name_byte(char byte)
+{
+    return byte > ' ' && byte <= '~' && !strchr("=:#'\"`+/", byte);
+}
+
+/* Reads `NAME` or `'NAME'`, after an optional `export`. The result is empty if there is neither. */
+static const char *read_name(struct reader *reader)
+{
+    const char *start = after_blanks(reader->at);
+    if (text_starts(start, "export") && text_is_blank(start[strlen("export")]))
+        start = after_blanks(start + strlen("export"));
+    bool quoted = *start == '\'';
+    start += quoted;
+    const char *end = start;
+    while (is_name_byte(*end))
+        end++;
+    if (quoted && *end != '\'')
+        return "";
+    reader->at = after_blanks(end + quoted);
+    return arena_copy(reader->arena, start, (size_t)(end - start));
+}
+
+/* Whether a word alone on its line may be the rest of the value above it, which must not be cut short in silence. */
+static bool may_continue_value(const struct reader *reader, const char *word)
+{
+    bool in_capitals = text_name_length(word) && !word[strspn(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")];
+    return reader->unquoted_line && reader->unquoted_line + 1 == reader->origin.line && !in_capitals;
+}
+
+/* Leaves the value NULL for a name that stands alone. */
 static bool read_assignment(struct reader *reader, struct assignment *assignment, struct error *err)
 {
     assignment->origin = reader->origin;
-    if (text_starts(reader->at, "export") && text_is_blank(reader->at[6])) {
-        reader->at += 6;
-        skip_blanks(reader);
+    assignment->name = read_name(reader);
+    const char *at = reader->at;
+    if (*assignment->name && (*at == '=' || (*at == ':' && strchr(" \t\n", at[1])))) {
+        reader->at = after_blanks(at + 1);
+        return read_value(reader, &assignment->value, err);
     }
-    const char *name = reader->at;
-    reader->at += text_name_length(name);
-    while (reader->at > name
-           && (*reader->at == '.' || *reader->at == '-' || text_name_length(reader->at)
-               || (*reader->at >= '0' && *reader->at <= '9')))
-        reader->at++;
-    assignment->name = arena_copy(reader->arena, name, (size_t)(reader->at - name));
-    skip_blanks(reader);
-    if (!*assignment->name || *reader->at != '=')
-        return FAIL_AT(err, reader, "expected NAME=VALUE or a # comment; a value of several lines needs quotes");
-    reader->at++;
-    skip_blanks(reader);
+    if (*assignment->name && ends_line(at) && !may_continue_value(reader, assignment->name))
+        return true;
+    return FAIL_AT(err, reader, "expected NAME=VALUE or a # comment; a value of several lines needs quotes");
+}
 
-    struct text value = {.arena = reader->arena};
-    if (*reader->at != '"' && *reader->at != '\'')
-        read_bare(reader, &value);
-    else if (!read_quoted(reader, &value))
-        return FAIL_AT(err, assignment, "the quote that opens this value is never closed");
-    assignment->value = value.data ? value.data : "";
-    return finish_line(reader) || FAIL_AT(err, reader, "text follows the quote that closes the value");
+/* Starts the reader on a copy of the file that has no byte-order mark, and LF for each CRLF or CR. */
+static bool start_reading(struct reader *reader, struct bytes bytes, struct error *err)
+{
+    if (bytes_are_utf16(bytes))
+        return FAIL_AT(err, reader, "the file is UTF-16; save it as UTF-8");
+    bytes = bytes_without_mark(bytes);
+    char *copy = arena_allocate(reader->arena, bytes.length + 1);
+    reader->at = copy;
+    for (size_t i = 0; i < bytes.length; i++) {
+        if (!bytes.data[i])
+            return FAIL_AT(err, reader, "a NUL byte cannot be part of a variable");
+        if (bytes.data[i] == '\n' && i && bytes.data[i - 1] == '\r')
+            continue;
+        *copy = (char)(bytes.data[i] == '\r' ? '\n' : bytes.data[i]);
+        reader->origin.line += *copy++ == '\n';
+    }
+    reader->origin.line = 1;
+    return true;
 }
 
 bool dotenv_parse(struct arena *arena, const char *file, struct bytes bytes, struct assignment **assignments,
@@ -89,29 +163,20 @@ bool dotenv_parse(struct arena *arena, const char *file, struct bytes bytes, str
     *assignments = NULL;
     if (bytes.length > POLICY_FILE_MAX)
         return FAIL(err, "%s: the file is larger than the limit of 1 MiB", file);
-    if (bytes_are_utf16(bytes))
-        return FAIL_AT(err, &reader, "the file is UTF-16; save it as UTF-8");
-    struct text text = {.arena = arena};
-    for (struct bytes rest = bytes_without_mark(bytes); rest.length; reader.origin.line++) {
-        struct bytes line = bytes_take_line(&rest);
-        if (memchr(line.data, '\0', line.length))
-            return FAIL_AT(err, &reader, "a NUL byte cannot be part of a variable");
-        if (memchr(line.data, '\r', line.length))
-            return FAIL_AT(err, &reader, "a carriage return stands alone; lines must end in LF or CRLF");
-        text_add_bytes(&text, line.data, line.length);
-        text_add(&text, "\n");
-    }
-    reader.at = text.data ? text.data : "";
-    reader.origin.line = 1;
-    for (size_t count = 0; *reader.at;) {
-        if (finish_line(&reader))
+    if (!start_reading(&reader, bytes, err))
+        return false;
+    for (size_t count = 0; *reader.at; next_line(&reader)) {
+        if (ends_line(reader.at))
             continue;
         if (++count > POLICY_ENTRY_MAX)
             return FAIL_AT(err, &reader, "more entries than the limit of 10,000");
-        *assignments = NEW(arena, struct assignment);
-        if (!read_assignment(&reader, *assignments, err))
+        struct assignment *assignment = NEW(arena, struct assignment);
+        if (!read_assignment(&reader, assignment, err))
             return false;
-        assignments = &(*assignments)->next;
+        if (assignment->value) {
+            *assignments = assignment;
+            assignments = &assignment->next;
+        }
     }
     return true;
 }

@@ -28,13 +28,18 @@ static const struct example dotenv_files[] = {
     {"A=1\nDEPLOY_TOKEN=\"$A ${HOME} $(id) `id` ~/\"\n", "$A ${HOME} $(id) `id` ~/"},
     {"DEPLOY_TOKEN=first\nDEPLOY_TOKEN=last\nDEPLOY_TOKEN_2=other\nMY_DEPLOY_TOKEN=other\n", "last"},
     {"DEPLOY_TOKEN=real\nNOTE='\nDEPLOY_TOKEN=inside another value\n'\n", "real"},
+    {"DEPLOY_TOKEN: colon\n", "colon"},
+    {"A=1\rDEPLOY_TOKEN=old-mac\rB=2\r", "old-mac"},
+    {"DEPLOY_TOKEN=`a 'b' #c`\nUNSET\n", "a 'b' #c"},
+    {"DEPLOY_TOKEN='it\\'s'\n", "it's"},
 };
 
 /* Each with the place that its error must name. */
 static const struct example broken_dotenv_files[] = {
-    {"A=1\nDEPLOY_TOKEN=\"" TOKEN "\nB=2\n", "keys.env:2"}, {"DEPLOY_TOKEN='" TOKEN "'" TOKEN "\n", "keys.env:1"},
-    {"DEPLOY_TOKEN=first-line\n" TOKEN "\n", "keys.env:2"}, {"\n\nDEPLOY_TOKEN: " TOKEN "\n", "keys.env:3"},
-    {"DEPLOY_TOKEN=" TOKEN "\rB=2\r", "keys.env:1"},
+    {"A=1\nDEPLOY_TOKEN=\"" TOKEN "\nB=2\n", "keys.env:2"},
+    {"DEPLOY_TOKEN='" TOKEN "'" TOKEN "\n", "keys.env:1"},
+    {"DEPLOY_TOKEN=first-line\n" TOKEN "\n", "keys.env:2"},
+    {"\n\nDEPLOY_TOKEN " TOKEN "\n", "keys.env:3"},
 };
 
 TEST(a_file_loses_a_byte_order_mark_and_one_line_ending_and_nothing_else)

@@ -33,7 +33,7 @@ void fuzz(struct arena *arena, struct bytes input)
     CHECK(dotenv_parse(arena, "dotenv", write_out(arena, first), &second, &err));
     unsigned line = 0;
     for (; first && second; first = first->next, second = second->next) {
-        CHECK(text_name_length(first->name) && !strpbrk(first->name, "= \t\n"));
+        CHECK(*first->name && !strpbrk(first->name, "= \t\r\n"));
         CHECK(text_equal(first->name, second->name) && text_equal(first->value, second->value));
         CHECK(first->origin.line > line);
         line = first->origin.line;

@@ -37,7 +37,7 @@ TEST(a_bare_value_keeps_equals_signs_hashes_quotes_and_dollars)
     assert_text(read_all("a.b-1=it's \"$C\" ${D} \\n"), "1:a.b-1<it's \"$C\" ${D} \\n>");
 }
 
-TEST(only_double_quotes_know_escapes)
+TEST(only_double_quotes_know_escapes_for_control_characters)
 {
     assert_text(read_all("A=\" \\n\\r\\t\\\"\\\\\\$ \\q # $B\" # c"), "1:A< \n\r\t\"\\$ \\q # $B>");
     assert_text(read_all("A='\\n \"b\" \\'\nC=''"), "1:A<\\n \"b\" \\>2:C<>");
@@ -48,6 +48,41 @@ TEST(a_quoted_value_may_span_lines_and_later_lines_keep_their_numbers)
     assert_text(read_all("A=\"b\r\n\r\n# c\r\nD=e\"\r\nF='g\nh'\nA=i"), "1:A<b\n\n# c\nD=e>5:F<g\nh>7:A<i>");
 }
 
+TEST(a_backslash_escapes_a_single_quote_unless_the_value_ends_there)
+{
+    assert_text(read_all("A='it\\'s' # 'b'\nC='\\'d\\'\ne\\''"), "1:A<it's>2:C<'d'\ne'>");
+    assert_text(read_all("A='no\\' #1'"), "1:A<no' #1>");
+    assert_text(read_all("A='C:\\b\\'\nC='d'\nE='\\\\f\\\\'\nG=dogs'\nH='\\' # i"),
+                "1:A<C:\\b\\>2:C<d>3:E<\\\\f\\\\>4:G<dogs'>5:H<\\>");
+}
+
+TEST(backticks_quote_a_value_only_if_they_enclose_all_of_it)
+{
+    assert_text(read_all("A=` 'b' \"c\" #d \\n` # e\nF=``\nG=`h\ni\\`j`\nK=l"),
+                "1:A< 'b' \"c\" #d \\n>2:F<>3:G<h\ni\\`j>5:K<l>");
+    assert_text(read_all("A=`pwd`/b\nC=`d\nE=`f`\nG=h`i`\nJ=`k"), "1:A<`pwd`/b>2:C<`d>3:E<f>4:G<h`i`>5:J<`k>");
+}
+
+TEST(a_name_alone_sets_nothing)
+{
+    assert_text(read_all("lone\nA=b\nA\nexport A # c\nD='e'\nlone\nF=\nlone\nG=h\n\nlone"), "2:A<b>5:D<e>7:F<>9:G<h>");
+}
+
+TEST(a_colon_and_a_blank_may_stand_for_the_equals_sign)
+{
+    assert_text(read_all("A: b=c\nexport D :\t'e' # f\nG:\nH=i: j"), "1:A<b=c>2:D<e>3:G<>4:H<i: j>");
+}
+
+TEST(a_name_may_be_quoted_start_with_a_digit_or_hold_punctuation)
+{
+    assert_text(read_all("'A'=b\nexport 'C' = d\n2FA=e\nlist[0]=f"), "1:A<b>2:C<d>3:2FA<e>4:list[0]<f>");
+}
+
+TEST(a_carriage_return_alone_ends_a_line)
+{
+    assert_text(read_all("A=b\r# c\rD='e\rf'\r\r\nG=h\r"), "1:A<b>3:D<e\nf>6:G<h>");
+}
+
 TEST(an_error_gives_the_line_and_none_of_its_text)
 {
     const struct {
@@ -56,13 +91,19 @@ TEST(an_error_gives_the_line_and_none_of_its_text)
     } cases[] = {
         {BYTES("A=b\nhunter2\n"), "e:2: expected NAME=VALUE"},
         {BYTES("=hunter2"), "e:1: expected NAME=VALUE"},
-        {BYTES("2hunter2=a"), "e:1: expected NAME=VALUE"},
-        {BYTES("A: hunter2"), "e:1: expected NAME=VALUE"},
+        {BYTES("A=b\n2468\n"), "e:2: expected NAME=VALUE"},
+        {BYTES("A hunter2"), "e:1: expected NAME=VALUE"},
+        {BYTES("A+=hunter2"), "e:1: expected NAME=VALUE"},
+        {BYTES("'A=hunter2"), "e:1: expected NAME=VALUE"},
+        {BYTES("https://hunter2"), "e:1: expected NAME=VALUE"},
+        {BYTES("{\"A\": \"hunter2\"}"), "e:1: expected NAME=VALUE"},
+        {BYTES("\xc2\xa0hunter2=a"), "e:1: expected NAME=VALUE"},
+        {BYTES("A='hunter\\'2"), "e:1: the quote"},
+        {BYTES("A=\"a\"hunter2\"b\""), "e:1: text follows the quote"},
         {BYTES("\nA=\"hunter2\n\n"), "e:2: the quote that opens this value is never closed"},
         {BYTES("A=\"hunter2\\\""), "e:1: the quote"},
         {BYTES("A='a\nb'hunter2"), "e:2: text follows the quote"},
         {BYTES("\nA=hunter2\0"), "e:2: a NUL byte"},
-        {BYTES("A=hunter2\rB=c"), "e:1: a carriage return"},
         {BYTES("\xff\xfeh\0"), "UTF-16"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
