@@ -1,117 +1,154 @@
+/*
+ * Two things keep the cost of a byte independent of the number of secrets. A filter looks at one sample of four bytes
+ * in each stride of the stream, and skips what cannot be part of a form. What remains goes through an Aho-Corasick
+ * automaton: a tree of the forms' prefixes. The tree grows only where the stream leads, so a launch does not pay to
+ * build it.
+ */
 #include "policy/base/mask.h"
 
 #include <stdint.h>
 
-enum { FILTER_BITS = 14, STRIDE_MAX = 16 };
+enum {
+    SAMPLE_SIZE = sizeof(uint32_t),
+    STRIDE_MAX = 16,
+    FILTER_ORDER_MIN = 16,
+    FILTER_BITS_PER_FORM = 16 * STRIDE_MAX, /* At most one bit in 16 is set. */
+};
 
-struct mask_form {
-    struct bytes bytes;
-    unsigned *fallback; /* Knuth-Morris-Pratt: the longest proper border of each prefix. */
+/* A form, in the list of the longest prefix of it that the tree has so far. */
+struct mask_candidate {
+    struct mask_candidate *next;
+    struct bytes form;
+};
+
+/* A prefix of one or more forms. The root is the empty one. */
+struct mask_prefix {
+    struct mask_candidate *candidates; /* Longer forms that no child has taken over yet. */
+    const char *next_bytes;            /* The byte that leads to each child. */
+    struct mask_prefix *children;
+    struct mask_prefix *fallback; /* The longest other prefix that this one ends with; NULL until it is reached. */
+    unsigned child_count;
+    unsigned length;
+    unsigned match_length; /* Of the longest whole form that this prefix ends with, or 0. */
 };
 
 struct mask_span {
     unsigned start, end;
 };
 
-static size_t filter_slot(const char *bytes)
+static uint32_t filter_bit(const char *sample, unsigned order)
 {
-    uint32_t run = 0;
-    memcpy(&run, bytes, sizeof run);
-    return (run * 0x9e3779b1U) >> (32 - FILTER_BITS);
+    uint32_t value = 0;
+    memcpy(&value, sample, sizeof value);
+    return (value * 0x9e3779b1U) >> (32 - order);
 }
 
-static void add_form(struct arena *arena, struct mask *mask, const char *data, size_t length)
+/* Wherever a form stands in the stream, one of its first `stride` samples is looked at. The filter holds them all. */
+static void filter_add(struct mask *mask, struct bytes form)
 {
-    struct bytes bytes = {data, length};
-    if (length < MASK_SHORTEST || table_store(arena, &mask->known, data, length, data))
-        return;
-    unsigned *fallback = arena_allocate(arena, (length + 1) * sizeof *fallback);
-    for (unsigned i = 1, border = 0; i < length; i++) {
-        while (border && data[i] != data[border])
-            border = fallback[border];
-        fallback[i + 1] = border += data[i] == data[border];
+    size_t samples = form.length - SAMPLE_SIZE + 1;
+    if (samples < mask->stride)
+        mask->stride = samples;
+    for (size_t i = 0; i < mask->stride; i++) {
+        uint32_t bit = filter_bit(form.data + i, mask->filter_order);
+        mask->filter[bit / 32] |= 1U << bit % 32;
     }
-    *PUSH(arena, mask->forms, mask->count) = (struct mask_form){bytes, fallback};
-
-    size_t runs = length - 3 < STRIDE_MAX ? length - 3 : STRIDE_MAX;
-    if (!mask->sampled)
-        mask->sampled = arena_allocate(arena, 1 << FILTER_BITS);
-    for (size_t i = 0; i < runs; i++)
-        mask->sampled[filter_slot(data + i)] = 1;
-    mask->stride = mask->stride && mask->stride < runs ? mask->stride : runs;
-    mask->longest = mask->longest > length ? mask->longest : length;
 }
 
-/* The characters that the secret alone decides, when `shift` bytes precede it; in lines of `width`, if not 0. */
-static void add_base64(struct arena *arena, struct mask *mask, struct bytes secret, size_t shift, const char *last_two,
-                       size_t width)
+/* The first place from `at` where a form could start. */
+static size_t filter_skip(const struct mask *mask, const char *window, size_t at, size_t end)
 {
-    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
-    const unsigned char *data = (const unsigned char *)secret.data;
-    char *form = arena_allocate(arena, secret.length * 3 / 2);
-    size_t length = 0;
-    for (size_t bit = (6 - shift * 8 % 6) % 6; bit + 6 <= secret.length * 8; bit += 6) {
-        unsigned pair = (unsigned)data[bit / 8] << 8 | (bit / 8 + 1 < secret.length ? data[bit / 8 + 1] : 0U);
-        unsigned value = pair >> (10 - bit % 8) & 63;
-        if (width && length % (width + 1) == width)
-            form[length++] = '\n';
-        form[length++] = *(value < 62 ? &alphabet[value] : &last_two[value - 62]);
+    for (; at + mask->stride - 1 + SAMPLE_SIZE <= end; at += mask->stride) {
+        uint32_t bit = filter_bit(window + at + mask->stride - 1, mask->filter_order);
+        if (mask->filter[bit / 32] >> bit % 32 & 1)
+            break;
     }
-    add_form(arena, mask, form, length);
+    return at;
 }
 
-static bool is_kept(unsigned char byte, const char *kept)
+static bool filter_is_crowded(const struct mask *mask)
 {
-    return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z')
-           || (byte && strchr(kept, byte));
+    return mask->filter_order < 32 && mask->forms.count * FILTER_BITS_PER_FORM > (uint64_t)1 << mask->filter_order;
 }
 
-static void add_url(struct arena *arena, struct mask *mask, struct bytes secret, const char *kept, const char *digits,
-                    bool plus)
+/* Empties the filter and the tree, and makes the filter large enough for all the forms. */
+static void start_over(struct arena *arena, struct mask *mask)
 {
-    struct text form = {.arena = arena};
-    for (size_t i = 0; i < secret.length; i++) {
-        unsigned char byte = (unsigned char)secret.data[i];
-        bool plain = is_kept(byte, kept);
-        char escape[] = {'%', digits[byte >> 4], digits[byte & 15]};
-        if (plus && byte == ' ')
-            text_add(&form, "+");
-        else
-            text_add_bytes(&form, plain ? &secret.data[i] : escape, plain ? 1 : 3);
-    }
-    add_form(arena, mask, form.data, form.length);
-}
-
-/* Whether every URL encoder leaves it as it is, as with most tokens. */
-static bool is_unreserved(struct bytes secret)
-{
-    for (size_t i = 0; i < secret.length; i++)
-        if (!is_kept((unsigned char)secret.data[i], "-_."))
-            return false;
-    return true;
+    mask->filter_order = FILTER_ORDER_MIN;
+    while (filter_is_crowded(mask))
+        mask->filter_order += 2;
+    mask->filter = arena_allocate(arena, (size_t)1 << (mask->filter_order - 3));
+    mask->stride = STRIDE_MAX;
+    mask->arena = arena;
+    mask->root = NEW(arena, struct mask_prefix);
+    mask->count = 0;
 }
 
 void mask_add(struct arena *arena, struct mask *mask, struct bytes secret)
 {
-    /* What encoders leave alone: RFC 3986, Python's quote, encodeURIComponent, and HTML forms. */
-    static const char *const kept[] = {"-_.~", "-_.~/", "-_.~!*'()", "-_.*"};
-    if (secret.length < MASK_SHORTEST)
-        return;
-    add_form(arena, mask, secret.data, secret.length);
-    for (size_t shift = 0; shift < 3; shift++) {
-        add_base64(arena, mask, secret, shift, "+/", 0);
-        add_base64(arena, mask, secret, shift, "-_", 0);
+    mask_forms_add(arena, &mask->forms, secret);
+    if (!mask->root || mask->root->children || filter_is_crowded(mask))
+        start_over(arena, mask);
+    for (; mask->count < mask->forms.count; mask->count++) {
+        struct bytes form = mask->forms.items[mask->count];
+        struct mask_candidate *candidate = NEW(arena, struct mask_candidate);
+        *candidate = (struct mask_candidate){mask->root->candidates, form};
+        mask->root->candidates = candidate;
+        filter_add(mask, form);
+        if (form.length > mask->longest)
+            mask->longest = form.length;
     }
-    add_base64(arena, mask, secret, 0, "+/", 76); /* As base64(1) wraps it, */
-    add_base64(arena, mask, secret, 0, "+/", 64); /* and openssl. */
-    if (is_unreserved(secret))
-        return;
-    for (size_t i = 0; i < COUNT(kept); i++) {
-        add_url(arena, mask, secret, kept[i], "0123456789ABCDEF", false);
-        add_url(arena, mask, secret, kept[i], "0123456789ABCDEF", true);
+}
+
+static struct mask_prefix *find_child(const struct mask_prefix *prefix, char byte)
+{
+    const char *found = prefix->child_count ? memchr(prefix->next_bytes, byte, prefix->child_count) : NULL;
+    return found ? &prefix->children[found - prefix->next_bytes] : NULL;
+}
+
+/* Makes a child for each byte with which a candidate goes on, and hands the candidates down. */
+static void make_children(struct arena *arena, struct mask_prefix *prefix)
+{
+    char next_bytes[UINT8_MAX + 1] = "";
+    FOR_EACH (candidate, prefix->candidates)
+        if (!memchr(next_bytes, candidate->form.data[prefix->length], prefix->child_count))
+            next_bytes[prefix->child_count++] = candidate->form.data[prefix->length];
+    prefix->next_bytes = arena_copy(arena, next_bytes, prefix->child_count);
+    prefix->children = arena_allocate(arena, prefix->child_count * sizeof *prefix->children);
+    while (prefix->candidates) {
+        struct mask_candidate *candidate = prefix->candidates;
+        struct mask_prefix *child = find_child(prefix, candidate->form.data[prefix->length]);
+        prefix->candidates = candidate->next;
+        child->length = prefix->length + 1;
+        if (child->length == candidate->form.length) {
+            child->match_length = child->length;
+        } else {
+            candidate->next = child->candidates;
+            child->candidates = candidate;
+        }
     }
-    add_url(arena, mask, secret, kept[0], "0123456789abcdef", false);
-    add_url(arena, mask, secret, kept[0], "0123456789abcdef", true);
+}
+
+/*
+ * The longest prefix that `prefix` and then `byte` end with. Each level of the recursion reaches a new prefix of
+ * another form, shorter than the last, so it stays shallow.
+ */
+static struct mask_prefix *advance(const struct mask *mask, struct mask_prefix *prefix, char byte)
+{
+    for (; prefix; prefix = prefix->fallback) {
+        if (prefix->candidates)
+            make_children(mask->arena, prefix);
+        struct mask_prefix *child = find_child(prefix, byte);
+        if (!child)
+            continue;
+        if (!child->fallback) {
+            child->fallback = advance(mask, prefix->fallback, byte);
+            if (!child->match_length)
+                child->match_length = child->fallback->match_length;
+        }
+        return child;
+    }
+    return mask->root;
 }
 
 void mask_stream_reserve(struct arena *arena, struct mask_stream *stream, size_t piece)
@@ -126,7 +163,7 @@ void mask_stream_reserve(struct arena *arena, struct mask_stream *stream, size_t
         memcpy(stream->window, old.window, old.held);
         memcpy(stream->spans, old.spans, old.span_count * sizeof *old.spans);
     } else {
-        stream->matched = arena_allocate(arena, old.mask->count * sizeof *stream->matched);
+        stream->prefix = old.mask->root;
     }
 }
 
@@ -135,6 +172,7 @@ char *mask_stream_room(const struct mask_stream *stream)
     return stream->window + stream->held;
 }
 
+/* Records a match, merged with the earlier ones that it overlaps. */
 static void add_span(struct mask_stream *stream, struct mask_span span)
 {
     for (; stream->span_count && stream->spans[stream->span_count - 1].end > span.start; stream->span_count--)
@@ -143,85 +181,77 @@ static void add_span(struct mask_stream *stream, struct mask_span span)
     stream->spans[stream->span_count++] = span;
 }
 
-/* Steps every form over the byte at `at`, and returns the length of the longest match still under way. */
-static size_t step(struct mask_stream *stream, size_t at)
+static void take_byte(struct mask_stream *stream, unsigned at)
 {
-    char byte = stream->window[at];
-    size_t longest = 0;
-    for (size_t i = 0; i < stream->mask->count; i++) {
-        const struct mask_form *form = &stream->mask->forms[i];
-        unsigned matched = stream->matched[i];
-        while (matched && form->bytes.data[matched] != byte)
-            matched = form->fallback[matched];
-        matched += form->bytes.data[matched] == byte;
-        if (matched == form->bytes.length) {
-            add_span(stream, (struct mask_span){(unsigned)at + 1 - matched, (unsigned)at + 1});
-            matched = form->fallback[matched];
-        }
-        stream->matched[i] = matched;
-        longest = matched > longest ? matched : longest;
-    }
-    return longest;
+    struct mask_prefix *prefix = advance(stream->mask, stream->prefix, stream->window[at]);
+    if (prefix->match_length)
+        add_span(stream, (struct mask_span){at + 1 - prefix->match_length, at + 1});
+    /* A whole form that no other continues is no reason to hold anything back. */
+    while (prefix->fallback && !prefix->candidates && !prefix->children)
+        prefix = prefix->fallback;
+    stream->prefix = prefix;
 }
 
-/* The first place from `at` at which a match could start, judging by one sample in each stride. */
-static size_t skip(const struct mask *mask, const char *window, size_t at, size_t end)
-{
-    size_t stride = mask->stride;
-    while (at + stride + 3 <= end && !mask->sampled[filter_slot(window + at + stride - 1)])
-        at += stride;
-    return at;
-}
-
-/* Records the matches in the new bytes, and returns how many bytes at the end may be the start of another. */
-static size_t scan(struct mask_stream *stream, size_t end)
+/* Records the matches that end in the new bytes. */
+static void scan(struct mask_stream *stream, size_t end)
 {
     const struct mask *mask = stream->mask;
-    size_t open = stream->held;
     for (size_t at = stream->held; at < end;) {
-        /* Jump only past `at`, and only where the filter also rules out the matches that are under way. */
-        size_t start = open <= mask->stride ? skip(mask, stream->window, at - open, end) : 0;
+        /* To skip ahead, the filter must also rule out the match that is under way. */
+        size_t under_way = stream->prefix->length;
+        size_t start = under_way <= mask->stride ? filter_skip(mask, stream->window, at - under_way, end) : 0;
         if (start > at) {
             at = start;
-            open = 0;
-            memset(stream->matched, 0, mask->count * sizeof *stream->matched);
+            stream->prefix = mask->root;
         }
         for (size_t stop = at + mask->stride; at < stop && at < end; at++)
-            open = step(stream, at);
+            take_byte(stream, (unsigned)at);
     }
-    return open;
+}
+
+/* Writes the window's first `count` bytes to the output, with `***` for each match that starts among them. */
+static struct bytes write_output(struct mask_stream *stream, size_t count)
+{
+    char *out = stream->output;
+    for (size_t i = 0; i < stream->span_count && stream->spans[i].start < count; i++) {
+        struct mask_span span = stream->spans[i];
+        if (span.start >= stream->written) {
+            out = mempcpy(out, stream->window + stream->written, span.start - stream->written);
+            out = mempcpy(out, "***", 3);
+        }
+        stream->written = span.end;
+    }
+    if (stream->written < count) {
+        out = mempcpy(out, stream->window + stream->written, count - stream->written);
+        stream->written = count;
+    }
+    return (struct bytes){stream->output, (size_t)(out - stream->output)};
+}
+
+/* Drops the first `count` of the window's `end` bytes, and the matches that start among them. */
+static void slide_window(struct mask_stream *stream, unsigned count, size_t end)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < stream->span_count; i++)
+        if (stream->spans[i].start >= count)
+            stream->spans[kept++] = (struct mask_span){stream->spans[i].start - count, stream->spans[i].end - count};
+    stream->span_count = kept;
+    stream->written -= count;
+    stream->held = end - count;
+    memmove(stream->window, stream->window + count, stream->held);
 }
 
 struct bytes mask_stream_feed(struct mask_stream *stream, size_t length)
 {
     size_t end = stream->held + length;
-    size_t safe = length ? end - scan(stream, end) : end;
-    size_t done = stream->settled;
-    size_t used = 0;
-    size_t next = 0;
-    for (; next < stream->span_count && stream->spans[next].start < safe; next++) {
-        struct mask_span span = stream->spans[next];
-        if (span.start >= done) {
-            memcpy(stream->output + used, stream->window + done, span.start - done);
-            used += span.start - done;
-            memset(stream->output + used, '*', 3);
-            used += 3;
-        }
-        done = span.end;
-    }
-    if (done < safe) {
-        memcpy(stream->output + used, stream->window + done, safe - done);
-        used += safe - done;
-        done = safe;
-    }
-    stream->span_count -= next;
-    for (size_t i = 0; i < stream->span_count; i++)
-        stream->spans[i] = (struct mask_span){stream->spans[next + i].start - (unsigned)safe,
-                                              stream->spans[next + i].end - (unsigned)safe};
-    stream->settled = done - safe;
-    stream->held = end - safe;
-    memmove(stream->window, stream->window + safe, stream->held);
-    return (struct bytes){stream->output, used};
+    if (length)
+        scan(stream, end);
+    else
+        stream->prefix = stream->mask->root;
+    size_t decided = end - stream->prefix->length;
+    struct bytes output = write_output(stream, decided);
+    slide_window(stream, (unsigned)decided, end);
+    return output;
 }
 
 char *mask_string(struct arena *arena, const struct mask *mask, const char *string)

@@ -1,34 +1,36 @@
 /* Replaces secrets in a stream with `***`, however the stream is cut into pieces, in bounded memory. */
 #pragma once
 
-#include "policy/base/table.h"
-#include "policy/base/text.h"
+#include "policy/base/mask_forms.h"
 
-enum { MASK_SHORTEST = 4 };
+#include <stdint.h>
 
+/* Zero is an empty mask. */
 struct mask {
-    struct mask_form *forms;
-    size_t count;
-    struct table known;
-    size_t longest;
-    size_t stride;          /* Any match holds one of a form's first `stride` runs of four bytes at a sampled place. */
-    unsigned char *sampled; /* A filter over those runs. */
+    struct mask_forms forms;
+    size_t count;   /* How many forms the filter and the tree know; 0 if there is nothing to mask. */
+    size_t longest; /* The length of the longest form. */
+    uint32_t *filter;
+    unsigned filter_order; /* The filter has 2 to this power bits. */
+    size_t stride;         /* How far apart the filter's samples are. */
+    struct mask_prefix *root;
+    struct arena *arena; /* The tree of prefixes grows in it while streams are masked. */
 };
 
-/* Start one as `{.mask = mask}`, with a mask of at least one form. */
+/* Start one as `{.mask = mask}`, with a mask that has at least one form and gets no more while the stream lasts. */
 struct mask_stream {
     const struct mask *mask;
     size_t piece;
-    unsigned *matched; /* For each form, how many of its bytes the stream ends with. */
-    char *window;      /* What is held back, and then the new piece. */
+    struct mask_prefix *prefix; /* The longest start of a form that the stream ends with. */
+    char *window;               /* What is held back, and then the new piece. */
     size_t held;
-    size_t settled; /* Bytes at the start of the window that a `***` already stands for. */
-    struct mask_span *spans;
+    size_t written;          /* Bytes at the start of the window that the output already accounts for. */
+    struct mask_span *spans; /* The matches in the window, in order. */
     size_t span_count;
     char *output;
 };
 
-/* Adds a secret with its base64 and URL-encoded forms. One shorter than MASK_SHORTEST is left alone. */
+/* Adds a secret in each form that mask_forms.h lists. The arena must stay in place for as long as the mask is used. */
 void mask_add(struct arena *arena, struct mask *mask, struct bytes secret);
 /* Makes room for pieces of up to `piece` bytes: before the first, and whenever they are to grow. */
 void mask_stream_reserve(struct arena *arena, struct mask_stream *stream, size_t piece);

@@ -88,6 +88,23 @@ TEST(a_secret_of_several_lines_is_masked_in_a_pipe_and_on_a_terminal)
 }
 
 /* What is left is the characters that a neighbouring byte has a share in. */
+TEST(a_secret_saved_with_blanks_or_empty_lines_is_masked_once_the_script_trims_it)
+{
+    static const char *const files[] = {TOKEN " \n", TOKEN "\n\n\n", "\n\t" TOKEN "\t\n", TOKEN " \r\n\r\n"};
+    deployment(.script = "value=$(tr -d ' \\t\\r\\n' <<<$DEPLOY_TOKEN); echo \"<$value>\"; printf $value | base64");
+    for (size_t i = 0; i < LENGTH_OF(files); i++) {
+        write_file("../outside/token", "%s", files[i]);
+        assert_prints(run(DEPLOY), "<***>\n***Y=\n");
+    }
+}
+
+TEST(a_secret_of_several_lines_is_masked_when_it_is_indented_or_echoed_without_quotes)
+{
+    deployment(.script = "sed 's/^/> /' <<<$DEPLOY_TOKEN; echo $DEPLOY_TOKEN",
+               .token = "-----BEGIN KEY-----\n" TOKEN "\nsecond-" TOKEN "-line\n-----END KEY-----\n");
+    assert_prints(run(DEPLOY), "> -----BEGIN KEY-----\n> ***\n> ***\n> -----END KEY-----\n***\n");
+}
+
 TEST(base64_is_masked_at_each_alignment_and_in_both_alphabets)
 {
     deployment(.token = AWKWARD,

@@ -62,11 +62,8 @@ static struct bytes url(struct bytes secret, const char *kept, bool upper, bool 
     return bytes_in(coded);
 }
 
-static void add_forms(struct forms *forms, struct bytes secret)
+static void add_encodings(struct forms *forms, struct bytes secret)
 {
-    if (secret.length < 4)
-        return;
-    *PUSH(arena, forms->items, forms->count) = secret;
     for (size_t i = 0; i < 6; i++)
         *PUSH(arena, forms->items, forms->count) = base64_core(secret, i % 3, i < 3 ? "+/" : "-_", 0);
     for (size_t width = 64; width <= 76; width += 12)
@@ -76,6 +73,62 @@ static void add_forms(struct forms *forms, struct bytes secret)
             *PUSH(arena, forms->items, forms->count) = url(secret, *kept, true, plus);
         *PUSH(arena, forms->items, forms->count) = url(secret, "-_.~", false, plus);
     }
+}
+
+static struct bytes stripped_of(struct bytes bytes, const char *unwanted)
+{
+    size_t start = bytes.length;
+    size_t end = 0;
+    for (size_t i = 0; i < bytes.length; i++) {
+        if (!bytes.data[i] || !strchr(unwanted, bytes.data[i])) {
+            start = end ? start : i;
+            end = i + 1;
+        }
+    }
+    return (struct bytes){bytes.data + start, end ? end - start : 0};
+}
+
+static struct bytes stripped(struct bytes bytes)
+{
+    return stripped_of(bytes, " \t\r\n");
+}
+
+/* The parts between any of the separators, empty ones left out. */
+static struct forms split(struct bytes bytes, const char *separators)
+{
+    struct forms parts = {0};
+    for (size_t start = 0, i = 0; i <= bytes.length; i++) {
+        if (i < bytes.length && (!bytes.data[i] || !strchr(separators, bytes.data[i])))
+            continue;
+        if (i > start)
+            *PUSH(arena, parts.items, parts.count) = (struct bytes){bytes.data + start, i - start};
+        start = i + 1;
+    }
+    return parts;
+}
+
+static void add_forms(struct forms *forms, struct bytes secret)
+{
+    if (secret.length < 4)
+        return;
+    struct bytes visible = stripped_of(secret, "\r\n");
+    *PUSH(arena, forms->items, forms->count) = visible.length < 4 ? secret : visible;
+    struct forms words = split(stripped(secret), " \t\n");
+    struct text echoed = {.arena = arena};
+    for (size_t i = 0; i < words.count; i++) {
+        text_add(&echoed, i ? " " : "");
+        text_add_bytes(&echoed, words.items[i].data, words.items[i].length);
+    }
+    const struct bytes plain[] = {stripped(secret), bytes_in(echoed)};
+    for (size_t i = 0; i < COUNT(plain) && plain[i].length >= 4; i++) {
+        *PUSH(arena, forms->items, forms->count) = plain[i];
+        add_encodings(forms, plain[i]);
+    }
+    add_encodings(forms, secret);
+    struct forms lines = split(secret, "\n");
+    for (size_t i = 0; i < lines.count; i++)
+        if (stripped(lines.items[i]).length >= 8)
+            *PUSH(arena, forms->items, forms->count) = stripped(lines.items[i]);
 }
 
 /* Tries every form at every place. Matches that overlap become one `***`. */
@@ -161,6 +214,44 @@ TEST(base64_is_masked_at_each_alignment_and_so_are_url_forms)
     assert_masks(WORDS("a b/c!"), "a%20b%2Fc%21 a+b%2fc%21 a%20b/c%21 a%20b%2Fc!", "*** *** *** ***");
 }
 
+TEST(a_secret_is_masked_with_or_without_the_blanks_round_it_and_line_ends_stay)
+{
+    assert_masks(WORDS("\n \thunter2 \r\n\n"), "a hunter2\nb\n \thunter2 \r\n\n", "a ***\nb\n***\r\n\n");
+    assert_masks(WORDS(" a/b/c "), "YS9iL2M= IGEvYi9jIA== a%2Fb%2Fc +a%2Fb%2Fc+", "***M= ***A== *** ***");
+    assert_masks(WORDS(" ab "), "ab, ab ,", "ab,***,");
+}
+
+TEST(a_secret_is_masked_as_a_shell_prints_it_without_quotes)
+{
+    assert_masks(WORDS("one  two\tsix\n\n ten\n"), "<one two six ten> <one two>", "<***> <one two>");
+}
+
+TEST(each_long_line_of_a_secret_is_masked_but_no_short_one_and_no_pem_boundary)
+{
+    assert_masks(WORDS("{\r\n  \"key\": \"a1b2\",\r\n  1234567\r\n  abcdefgh\r\n}"),
+                 "{ \"key\": \"a1b2\", 1234567 abcdefgh }", "{ *** 1234567 *** }");
+    assert_masks(WORDS("-----BEGIN KEY-----\nMIIEvQIBADAN\n-----END KEY-----\n"),
+                 "> -----BEGIN KEY-----\n> MIIEvQIBADAN\n> -----END KEY-----\n",
+                 "> -----BEGIN KEY-----\n> ***\n> -----END KEY-----\n");
+    assert_masks(WORDS("-----BEGIN KEY----- MIIE -----END KEY-----"), "-----BEGIN KEY----- MIIE -----END KEY-----",
+                 "***");
+}
+
+TEST(each_of_thousands_of_secrets_is_masked_also_one_added_after_the_mask_was_used)
+{
+    enum { SECRETS = 3000 };
+    struct mask mask = {0};
+    struct text all = {.arena = arena};
+    for (int i = 0; i < SECRETS; i++) {
+        const char *secret = text("token-%d-%08x", i, (unsigned)i * 2654435761U);
+        mask_add(arena, &mask, exactly(secret));
+        text_add(&all, text("%s token-x ", secret));
+        if (i % 1000 == 0)
+            assert_text(mask_string(arena, &mask, all.data), repeated("*** token-x ", (size_t)i + 1));
+    }
+    assert_text(mask_string(arena, &mask, all.data), repeated("*** token-x ", SECRETS));
+}
+
 TEST(only_what_may_start_a_secret_is_held_back)
 {
     struct mask_stream stream = {.mask = mask_of(WORDS("hunter2"))};
@@ -189,7 +280,8 @@ static struct bytes chance_stream(const struct forms *forms, const char *alphabe
 
 TEST(the_stream_equals_a_naive_replacement_for_any_secrets_input_and_cuts)
 {
-    static const char *const alphabets[] = {"ab", "aaab", "abc\n", "ab /+%*!~\r\n", "0123456789abcdefXYZ", NULL};
+    static const char *const alphabets[] = {
+        "ab", "aaab", "abc\n", "abcdefg \t\n", "ab /+%*!~\r\n", "0123456789abcdefXYZ", NULL};
     static const size_t lengths[] = {3, 8, 30, 130};
     static const size_t pieces[] = {1, 3, 20, 200, 5000};
     size_t changed = 0;

@@ -1,0 +1,19 @@
+/* The forms in which a program may print a secret by accident. */
+#pragma once
+
+#include "policy/base/text.h"
+
+/* Anything shorter would turn up in ordinary output all the time. */
+enum { MASK_SHORTEST = 4, MASK_SHORTEST_LINE = 8 };
+
+struct mask_forms {
+    struct bytes *items; /* Each has at least MASK_SHORTEST bytes. */
+    size_t count;
+};
+
+/*
+ * Adds the secret as it is, without the blanks and empty lines round it, and as a shell prints it when it is not
+ * quoted; the base64 and URL encodings of all three; and each of its long lines. Some of these point into the secret's
+ * bytes, which must stay in place.
+ */
+void mask_forms_add(struct arena *arena, struct mask_forms *forms, struct bytes secret);
