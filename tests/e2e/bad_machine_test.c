@@ -1,10 +1,9 @@
 /* Launches on a machine in a bad way: streams closed, descriptors or disks used up, stile's directories tampered with.
  */
+#include "e2e/disks.h"
 #include "e2e/witness.h"
 
-#include <sched.h>
 #include <sys/mount.h>
-#include <sys/statvfs.h>
 
 enum { MOST_STEPS = 200 };
 
@@ -108,37 +107,7 @@ TEST(no_secrets_file_is_made_or_swept_through_a_link)
     assert_prints(run("cd ../elsewhere && find ."), ".\n./kept\n./kept/file\n");
 }
 
-/* The tests from here on move this program into a mount namespace of its own, where it keeps its identity. */
-static void mount_disk(const char *path)
-{
-    static bool entered;
-    if (!entered) {
-        const char *users = text("%u %u 1", geteuid(), geteuid());
-        const char *groups = text("%u %u 1", getegid(), getegid());
-        bool root = geteuid() == 0;
-        skip_unless(unshare(root ? CLONE_NEWNS : CLONE_NEWUSER | CLONE_NEWNS) == 0, "namespaces");
-        if (!root) {
-            write_file("/proc/self/setgroups", "deny");
-            write_file("/proc/self/uid_map", "%s", users);
-            write_file("/proc/self/gid_map", "%s", groups);
-        }
-        skip_unless(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0, "namespaces");
-        entered = true;
-    }
-    make_directory(path);
-    assert_int_equal(mount("disk", path, "tmpfs", 0, "mode=700,nr_blocks=1k,nr_inodes=1k"), 0);
-    /* A size of zero would mean no limit. */
-    write_file(text("%s/ballast", path), "text\n");
-}
-
-static void leave_room(const char *path, unsigned long blocks, unsigned long inodes)
-{
-    struct statvfs disk;
-    assert_int_equal(statvfs(path, &disk), 0);
-    const char *options = text("nr_blocks=%lu,nr_inodes=%lu", disk.f_blocks - disk.f_bfree + blocks,
-                               disk.f_files - disk.f_ffree + inodes);
-    assert_int_equal(mount(NULL, path, NULL, MS_REMOUNT, options), 0);
-}
+/* The tests from here on run in a mount namespace; see disks.h. */
 
 /* Gives a first launch one more block, or inode, at a time until it runs. A low-tier one needs none. */
 static void assert_fails_closed_until_there_is_room(const struct witness *witness, const char *disk, bool blocks)
