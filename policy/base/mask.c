@@ -11,8 +11,8 @@
 enum {
     SAMPLE_SIZE = sizeof(uint32_t),
     STRIDE_MAX = 16,
-    FILTER_ORDER_MIN = 16,
-    FILTER_BITS_PER_FORM = 16 * STRIDE_MAX, /* At most one bit in 16 is set. */
+    FILTER_SIZE_MIN = 1 << 14,
+    FILTER_SLOTS_PER_FORM = 8 * STRIDE_MAX, /* At most one slot in 8 is set. */
 };
 
 /* A form, in the list of the longest prefix of it that the tree has so far. */
@@ -36,11 +36,11 @@ struct mask_span {
     unsigned start, end;
 };
 
-static uint32_t filter_bit(const char *sample, unsigned order)
+static bool *filter_slot(const struct mask *mask, const char *sample)
 {
     uint32_t value = 0;
     memcpy(&value, sample, sizeof value);
-    return (value * 0x9e3779b1U) >> (32 - order);
+    return &mask->filter[(value * 0x9e3779b97f4a7c15 >> 32) & (mask->filter_size - 1)];
 }
 
 /* Wherever a form stands in the stream, one of its first `stride` samples is looked at. The filter holds them all. */
@@ -49,35 +49,31 @@ static void filter_add(struct mask *mask, struct bytes form)
     size_t samples = form.length - SAMPLE_SIZE + 1;
     if (samples < mask->stride)
         mask->stride = samples;
-    for (size_t i = 0; i < mask->stride; i++) {
-        uint32_t bit = filter_bit(form.data + i, mask->filter_order);
-        mask->filter[bit / 32] |= 1U << bit % 32;
-    }
+    for (size_t i = 0; i < mask->stride; i++)
+        *filter_slot(mask, form.data + i) = true;
 }
 
 /* The first place from `at` where a form could start. */
 static size_t filter_skip(const struct mask *mask, const char *window, size_t at, size_t end)
 {
-    for (; at + mask->stride - 1 + SAMPLE_SIZE <= end; at += mask->stride) {
-        uint32_t bit = filter_bit(window + at + mask->stride - 1, mask->filter_order);
-        if (mask->filter[bit / 32] >> bit % 32 & 1)
-            break;
-    }
+    size_t offset = mask->stride - 1;
+    while (at + offset + SAMPLE_SIZE <= end && !*filter_slot(mask, window + at + offset))
+        at += mask->stride;
     return at;
 }
 
 static bool filter_is_crowded(const struct mask *mask)
 {
-    return mask->filter_order < 32 && mask->forms.count * FILTER_BITS_PER_FORM > (uint64_t)1 << mask->filter_order;
+    return mask->forms.count * FILTER_SLOTS_PER_FORM > mask->filter_size;
 }
 
 /* Empties the filter and the tree, and makes the filter large enough for all the forms. */
 static void start_over(struct arena *arena, struct mask *mask)
 {
-    mask->filter_order = FILTER_ORDER_MIN;
+    mask->filter_size = FILTER_SIZE_MIN;
     while (filter_is_crowded(mask))
-        mask->filter_order += 2;
-    mask->filter = arena_allocate(arena, (size_t)1 << (mask->filter_order - 3));
+        mask->filter_size *= 2;
+    mask->filter = arena_allocate(arena, mask->filter_size * sizeof *mask->filter);
     mask->stride = STRIDE_MAX;
     mask->arena = arena;
     mask->root = NEW(arena, struct mask_prefix);

@@ -3,16 +3,14 @@
 
 #include "policy/base/mask_forms.h"
 
-#include <stdint.h>
-
 /* Zero is an empty mask. */
 struct mask {
     struct mask_forms forms;
     size_t count;   /* How many forms the filter and the tree know; 0 if there is nothing to mask. */
     size_t longest; /* The length of the longest form. */
-    uint32_t *filter;
-    unsigned filter_order; /* The filter has 2 to this power bits. */
-    size_t stride;         /* How far apart the filter's samples are. */
+    bool *filter;
+    size_t filter_size; /* A power of two. */
+    size_t stride;      /* How far apart the filter's samples are. */
     struct mask_prefix *root;
     struct arena *arena; /* The tree of prefixes grows in it while streams are masked. */
 };
