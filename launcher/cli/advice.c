@@ -1,7 +1,7 @@
 #include "launcher/cli/advice.h"
 
-#include "launcher/cli/subcommands.h"
 #include "launcher/system/file.h"
+#include "launcher/system/self.h"
 
 #include <sys/resource.h>
 
@@ -49,44 +49,44 @@ static bool names_own_directory(const char *text)
     return strstr(text, "$0") || strstr(text, "${0") || strstr(text, "BASH_SOURCE");
 }
 
-static bool is_covered(const struct section *program, const char *path)
+static bool is_covered(const struct resolved_policy *resolved, const struct program *program, const char *path)
 {
-    FOR_EACH (with, program->first[KEY_WITH])
-        if (path_covers(with->place->written, path))
+    FOR_EACH (with, program->with.first)
+        if (path_covers(resolved_find(resolved, with)->written, path))
             return true;
     return false;
 }
 
 /* Whether a sourced file is the system's, or is reached from the script's own directory and covered by `with`. */
-static bool is_sealed(const struct context *context, const struct section *program, const char *operand)
+static bool is_pinned(struct arena *arena, const struct resolved_policy *resolved, const struct program *program,
+                      const char *operand)
 {
-    struct arena *arena = context->host.arena;
     const char *word = operand + strspn(operand, "\"'");
     if (*word == '/')
-        return !site_writer(&context->site, resolve_path(arena, arena_copy(arena, word, strcspn(word, "\"' \t;"))));
+        return !resolved_writer(resolved, resolve_path(arena, arena_copy(arena, word, strcspn(word, "\"' \t;"))));
     const char *tail = strchr(word, '/');
     while (tail && strpbrk(arena_copy(arena, tail, strcspn(tail, " \t;")), ")}"))
         tail = strchr(tail + 1, '/');
     if (*word != '$' || !tail || strstr(word, "STILE_ROOT") || strstr(word, "PWD"))
         return false;
-    const char *path = path_normalize(arena, path_parent(arena, program->first[KEY_PATH]->place->written),
+    const char *path = path_normalize(arena, path_parent(arena, resolved_find(resolved, program->path)->written),
                                       arena_copy(arena, tail + 1, strcspn(tail + 1, "\"' \t;")));
-    return is_covered(program, path);
+    return is_covered(resolved, program, path);
 }
 
-static bool sources_unsealed(const struct context *context, const struct section *program, const char *line,
-                             const char *command)
+static bool sources_unpinned(struct arena *arena, const struct resolved_policy *resolved, const struct program *program,
+                             const char *line, const char *command)
 {
     for (const char *operand = line; (operand = operand_of(line, operand, command));)
-        if (!is_sealed(context, program, operand))
+        if (!is_pinned(arena, resolved, program, operand))
             return true;
     return false;
 }
 
-static const char *advise_on_lines(const struct context *context, const struct section *program, struct bytes rest)
+static const char *advise_on_lines(struct arena *arena, const struct resolved_policy *resolved,
+                                   const struct program *program, struct bytes rest)
 {
-    struct arena *arena = context->host.arena;
-    const char *name = program->first[KEY_PATH]->text;
+    const char *name = program->path->text;
     struct text own = {.arena = arena}; /* Globs for the variables that hold the script's directory. */
     text_add(&own, "");
     for (unsigned number = 1; rest.length; number++) {
@@ -99,19 +99,20 @@ static const char *advise_on_lines(const struct context *context, const struct s
             text_add(&own, arena_format(arena, "*$%.*s* *${%.*s}* ", (int)variable, line, (int)variable, line));
         const char *entered = assigns && strstr(line, "$(") ? NULL : operand_of(line, line, "cd");
         if (*line != '#'
-            && (sources_unsealed(context, program, line, "source") || sources_unsealed(context, program, line, ".")))
+            && (sources_unpinned(arena, resolved, program, line, "source")
+                || sources_unpinned(arena, resolved, program, line, ".")))
             return arena_format(arena,
                                 "%s:%u sources a file that the pin does not seal; list it in a 'with' line, and "
                                 "source it as \"$(dirname \"$0\")/NAME\"",
                                 name, number);
-        if (*line != '#' && !program->first[KEY_WITH] && (strstr(line, "sh \"$0\"") || strstr(line, "sh $0")))
+        if (*line != '#' && !program->with.first && (strstr(line, "sh \"$0\"") || strstr(line, "sh $0")))
             return arena_format(arena,
                                 "%s:%u runs $0 again, which is the original that the pin does not seal; name the right "
                                 "shell in the #! line",
                                 name, number);
         if (*line != '#' && imports_from_here(line))
             return arena_format(arena, "%s:%u " IMPORTS_FROM_HERE, name, number);
-        if (*line != '#' && entered && program->first[KEY_WITH]
+        if (*line != '#' && entered && program->with.first
             && (names_own_directory(entered) || glob_list_match(own.data, entered)))
             return arena_format(arena,
                                 "%s:%u changes to its own directory, which with 'with' is a private tree of the "
@@ -122,28 +123,28 @@ static const char *advise_on_lines(const struct context *context, const struct s
 }
 
 /* A binary finds its code by an argument. Only one that names a `with` file leads to a copy. */
-static const char *advise_on_arguments(const struct context *context, const struct section *program,
-                                       const struct entry *args)
+static const char *advise_on_arguments(struct arena *arena, const struct resolved_policy *resolved,
+                                       const struct program *program, const struct entry *args)
 {
-    struct arena *arena = context->host.arena;
-    const struct entry *start = program->first[KEY_CHDIR];
-    bool interpreter = site_is_interpreter(&context->site, program->first[KEY_PATH]->place);
+    const struct entry *start = program->directory;
+    bool interpreter = resolved_is_interpreter(resolved, resolved_find(resolved, program->path));
     bool named = false;
     for (size_t i = 0; args && i < args->words->count; i++) {
         const char *word = args->words->items[i];
-        const struct resolved_path *file =
-            resolve_path(arena, path_normalize(arena, start ? start->place->path : context->site.root, word));
-        named |= is_covered(program, file->written);
-        if (interpreter && S_ISREG(file->mode) && site_writer(&context->site, file)
-            && !is_covered(program, file->written))
+        const struct resolved_path *file = resolve_path(
+            arena,
+            path_normalize(arena, start ? resolved_find(resolved, start)->path : resolved->root->path->path, word));
+        named |= is_covered(resolved, program, file->written);
+        if (interpreter && S_ISREG(file->mode) && resolved_writer(resolved, file)
+            && !is_covered(resolved, program, file->written))
             return arena_format(
                 arena,
                 "program %s runs %s, which a sandbox can write and the pin does not seal; list it in a 'with' line",
                 program->name, word);
     }
-    if (args && imports_from_here(arena_format(arena, "%s %s", program->first[KEY_PATH]->text, args->text)))
+    if (args && imports_from_here(arena_format(arena, "%s %s", program->path->text, args->text)))
         return arena_format(arena, "program %s " IMPORTS_FROM_HERE, program->name);
-    if (!named && program->first[KEY_WITH] && !site_writer(&context->site, program->first[KEY_PATH]->place))
+    if (!named && program->with.first && !resolved_writer(resolved, resolved_find(resolved, program->path)))
         return arena_format(arena,
                             "program %s can run with no argument that names a 'with' file, and then reads the writable "
                             "originals; name one as a word of its own, as in '-f Makefile'",
@@ -151,61 +152,62 @@ static const char *advise_on_arguments(const struct context *context, const stru
     return NULL;
 }
 
-const char *advice_for_script(const struct context *context, const struct section *program)
+const char *advice_for_script(struct arena *arena, const struct resolved_policy *resolved,
+                              const struct program *program)
 {
-    struct arena *arena = context->host.arena;
-    const struct resolved_path *place = program->first[KEY_PATH]->place;
+    const struct resolved_path *file = resolved_find(resolved, program->path);
     struct bytes bytes = {0};
     struct script script;
-    CLOSING int handle = S_ISREG(place->mode) ? resolved_reopen(place, O_RDONLY) : -1;
+    CLOSING int handle = S_ISREG(file->mode) ? resolved_reopen(file, O_RDONLY) : -1;
     if (handle < 0 || !file_read(arena, handle, SCRIPT_READ_MAX, &bytes)
         || !script_parse(arena,
                          (struct bytes){bytes.data, bytes.length < SCRIPT_HEAD_SIZE ? bytes.length : SCRIPT_HEAD_SIZE},
                          &script))
         return NULL;
     if (script.interpreter)
-        return script.shell ? advise_on_lines(context, program, bytes) : NULL;
-    const struct entry *args = program->first[KEY_ARGS];
-    const char *warning = advise_on_arguments(context, program, args);
+        return script.shell ? advise_on_lines(arena, resolved, program, bytes) : NULL;
+    const struct entry *args = program->args.first;
+    const char *warning = advise_on_arguments(arena, resolved, program, args);
     while (!warning && args && (args = args->next))
-        warning = advise_on_arguments(context, program, args);
+        warning = advise_on_arguments(arena, resolved, program, args);
     return warning;
 }
 
 static void advise_on_holes(struct advice *advice, const struct launch *launch)
 {
-    const struct context *context = launch->context;
-    const struct plan *plan = &launch->plan;
+    const struct resolved_policy *resolved = launch->plan->resolved;
+    const struct plan *plan = launch->plan;
     struct text open = {.arena = advice->arena};
     for (const char *const *name = advice_run_outside; *name; name++) {
-        const struct resolved_path *place =
-            resolve_path(advice->arena, path_join(advice->arena, context->site.root, *name));
-        if (!place->error && plan_judge(plan, place->path, ACCESS_WRITE).allowed)
+        const struct resolved_path *file =
+            resolve_path(advice->arena, path_join(advice->arena, resolved->root->path->path, *name));
+        if (!file->error && plan_judge(plan, file->path, ACCESS_WRITE).allowed)
             text_add(&open, arena_format(advice->arena, "%s%s", open.length ? ", " : "", *name));
     }
     if (open.length)
         ADVISE(advice, "a sandbox can write %s, which later runs outside the fence; add a 'protect' line for each",
                open.data);
-    if (context->source.place && plan_judge(plan, context->source.place->path, ACCESS_WRITE).allowed)
+    if (resolved->file && plan_judge(plan, resolved->file, ACCESS_WRITE).allowed)
         ADVISE(
             advice,
             "a sandbox can write %s; stile then refuses it, but a careless 'stile trust' would not; add 'protect = %s'",
-            context->source.name,
-            path_covers(context->site.root, context->source.place->path)
-                ? path_beneath(context->site.root, context->source.place->path)
-                : context->source.place->path);
-    if (!resolve_path(advice->arena, path_join(advice->arena, context->site.root, ".git/commondir"))->error)
+            resolved->name,
+            path_covers(resolved->root->path->path, resolved->file)
+                ? path_beneath(resolved->root->path->path, resolved->file)
+                : resolved->file);
+    if (!resolve_path(advice->arena, path_join(advice->arena, resolved->root->path->path, ".git/commondir"))->error)
         ADVISE(advice, ".git/commondir makes git take its hooks and settings from elsewhere; unless you put it there, "
                        "remove it before you run git outside the fence");
     const struct resolved_path *dotenv =
-        resolve_path(advice->arena, path_join(advice->arena, context->site.root, ".env"));
+        resolve_path(advice->arena, path_join(advice->arena, resolved->root->path->path, ".env"));
     if (S_ISREG(dotenv->mode) && plan_judge(plan, dotenv->path, ACCESS_READ).allowed)
         ADVISE(advice, "every command can read .env; add 'hide = .env', or move it out of the root");
     open.length = 0;
     for (size_t i = 0; i < plan->hole_count; i++) {
-        const struct entry *hole = plan->holes[i];
-        if (hole->key == KEY_PROTECT && hole->place->error && plan_judge(plan, hole->place->path, ACCESS_WRITE).allowed)
-            text_add(&open, arena_format(advice->arena, "%s%s", open.length ? ", " : "", hole->text));
+        const struct grant *hole = &plan->holes[i];
+        if (hole->entry->key == KEY_PROTECT && hole->path->error
+            && plan_judge(plan, hole->path->path, ACCESS_WRITE).allowed)
+            text_add(&open, arena_format(advice->arena, "%s%s", open.length ? ", " : "", hole->entry->text));
     }
     if (open.length)
         ADVISE(advice, "'protect' covers only what exists, so a sandbox can create %s", open.data);
@@ -213,44 +215,60 @@ static void advise_on_holes(struct advice *advice, const struct launch *launch)
 
 static void advise_on_settings(struct advice *advice, const struct launch *launch)
 {
-    const struct context *context = launch->context;
-    const struct section *top = &context->policy.top;
-    const struct entry *audit = top->first[KEY_AUDIT];
-    if (audit && audit->place && site_writer(&context->site, audit->place))
-        ADVISE(advice, "a sandbox can rewrite the audit log %s; keep it outside the writable grants",
-               audit->place->path);
-    FOR_EACH (program, context->policy.programs)
-        FOR_EACH (line, program_is_high(program) ? program->first[KEY_EXEC] : NULL)
-            if (line->place && !line->use && site_writer(&context->site, line->place))
-                ADVISE(advice,
-                       "program %s may execute %s, which a sandbox can write, with its secrets; pin that with a 'with' "
-                       "line instead",
-                       program->name, line->text);
-    if (top->first[KEY_USER] && !context->user.switches)
+    const struct plan *plan = launch->plan;
+    const struct resolved_policy *resolved = plan->resolved;
+    const struct policy *policy = resolved->policy;
+    const struct stores *stores = &launch->loaded->stores;
+    const struct resolved_path *audit = resolved_find(resolved, policy->audit);
+    if (audit && resolved_writer(resolved, audit))
+        ADVISE(advice, "a sandbox can rewrite the audit log %s; keep it outside the writable grants", audit->path);
+    FOR_EACH (grant, resolved->grants)
+        if (program_is_high(grant->program) && grant->entry->key == KEY_EXEC && !grant->entry->use
+            && resolved_writer(resolved, grant->path))
+            ADVISE(advice,
+                   "program %s may execute %s, which a sandbox can write, with its secrets; pin that with a 'with' "
+                   "line instead",
+                   grant->program->name, grant->entry->text);
+    if (policy->user && !stores->user.switches)
         ADVISE(advice, "'user' has no effect, as stile was not started as root");
-    if (launch->plan.limits[RLIMIT_NPROC] && (context->user.switches ? context->user.uid : context->host.uid) == 0)
+    if (plan->limits[RLIMIT_NPROC] && stores->user_runtime.store.owner == 0)
         ADVISE(advice, "the kernel does not hold uid 0 to 'limit = nproc'; add a 'user' line");
-    if (launch->plan.network == NETWORK_LOCAL && top->first[KEY_LISTEN])
+    if (plan->network.mode == NETWORK_LOCAL && policy->grants.ports.first)
         ADVISE(advice, "under 'network = local' nothing outside the sandbox can reach a 'listen' port");
-    if (launch->plan.abi < ABI_REFER)
+    if (plan->abi < ABI_REFER)
         ADVISE(advice, "Landlock ABI 1 denies every rename or link from one directory to another");
-    if (!launch->quarters.home && !section_number(top, KEY_HOME, 0))
+    if (!launch->workdirs.home && !policy->real_home)
         ADVISE(
             advice,
             "there is no writable place for a private HOME and TMPDIR; set XDG_STATE_HOME, or mount a tmpfs on /tmp");
 }
 
-char **advice_collect(const struct launch *launch)
+const char *advice_for_binary(struct arena *arena, const struct resolved_policy *resolved,
+                              const struct request *request, char *const *arguments)
 {
-    const struct context *context = launch->context;
-    struct advice advice = {.arena = context->host.arena, .items = NEW(context->host.arena, char *)};
-    const char *warning = launch_binary_warning(context);
+    const struct resolved_path *binary = self_binary(arena, request->directory, arguments);
+    const struct grant *writer = binary ? resolved_writer(resolved, binary) : NULL;
+    if (!writer)
+        return NULL;
+    bool by_link = !resolved_writer(resolved, &(struct resolved_path){.path = binary->path});
+    return arena_format(arena, "%s lets a sandbox replace stile itself, %s; install it outside the writable grants",
+                        origin_text(arena, &entry_source(writer->entry)->origin),
+                        by_link ? binary->written : binary->path);
+}
+
+char **advice_collect(struct arena *arena, const struct launch *launch, char *const *arguments)
+{
+    const struct resolved_policy *resolved = launch->plan->resolved;
+    struct advice advice = {.arena = arena, .items = NEW(arena, char *)};
+    const char *warning = advice_for_binary(arena, resolved, launch->request, arguments);
     if (warning)
         ADVISE(&advice, "%s", warning);
     advise_on_holes(&advice, launch);
     advise_on_settings(&advice, launch);
-    FOR_EACH (program, context->policy.programs)
-        if ((program_is_high(program) || program->first[KEY_SHA256]) && (warning = advice_for_script(context, program)))
+    FOR_EACH (program, trust_holds(&launch->loaded->file.trust) ? resolved->policy->programs : NULL) {
+        warning = program->high || program->pin ? advice_for_script(arena, resolved, program) : NULL;
+        if (warning)
             ADVISE(&advice, "%s", warning);
+    }
     return advice.items;
 }

@@ -6,7 +6,11 @@
 /* What runs later outside the fence, and so should not be writable inside it. NULL follows the last. */
 extern const char *const advice_run_outside[];
 
-/* All warnings for this plan. NULL follows the last. */
-char **advice_collect(const struct launch *launch);
-/* A warning if the program's pin does not seal all the code that it plainly runs; else NULL. */
-const char *advice_for_script(const struct context *context, const struct section *program);
+/* All warnings for this plan. NULL follows the last. `arguments` are stile's own. */
+char **advice_collect(struct arena *arena, const struct launch *launch, char *const *arguments);
+/* A warning if a sandbox of this policy could replace the running stile; else NULL. */
+const char *advice_for_binary(struct arena *arena, const struct resolved_policy *resolved,
+                              const struct request *request, char *const *arguments);
+/* A warning if the program's pin does not cover all the code that it plainly runs; else NULL. */
+const char *advice_for_script(struct arena *arena, const struct resolved_policy *resolved,
+                              const struct program *program);

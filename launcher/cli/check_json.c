@@ -1,7 +1,6 @@
 /* `stile check --json`: one object on one line. stile(1) lists its fields, which later releases keep. */
 #include "launcher/cli/findings.h"
 #include "policy/base/json.h"
-#include "policy/plan/suggest.h"
 
 #include <stdio.h>
 
@@ -21,9 +20,9 @@ static void add_texts(struct text *json, const char *name, const struct entry *f
 static void add_files(struct text *json, const struct plan *plan)
 {
     json_open(json, "grants", "[");
-    for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++) {
+    for (const struct grant *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++) {
         json_open(json, NULL, "{");
-        json_string(json, "path", rule->place->path);
+        json_string(json, "path", rule->path->path);
         json_open(json, "access", "[");
         for (unsigned access = ACCESS_READ; access <= ACCESS_SOCKET; access *= 2)
             if (rule->access & access)
@@ -36,10 +35,10 @@ static void add_files(struct text *json, const struct plan *plan)
     json_open(json, "holes", "[");
     for (size_t i = 0; i < plan->hole_count; i++) {
         json_open(json, NULL, "{");
-        json_string(json, "path", plan->holes[i]->place->path);
-        json_string(json, "kind", key_row(plan->holes[i]->key)->name);
-        json_boolean(json, "present", !plan->holes[i]->place->error);
-        add_source(json, plan->holes[i]);
+        json_string(json, "path", plan->holes[i].path->path);
+        json_string(json, "kind", key_row(plan->holes[i].entry->key)->name);
+        json_boolean(json, "present", !plan->holes[i].path->error);
+        add_source(json, plan->holes[i].entry);
         text_add(json, "}");
     }
     text_add(json, "]");
@@ -47,9 +46,10 @@ static void add_files(struct text *json, const struct plan *plan)
 
 static void add_network(struct text *json, const struct plan *plan)
 {
-    json_string(json, "network", choice_name(json->arena, key_row(KEY_NETWORK)->value, plan->network));
+    json_string(json, "network", choice_name(json->arena, key_row(KEY_NETWORK)->value, plan->network.mode));
     json_open(json, "ports", "[");
-    for (const struct port_rule *port = plan->ports; port < plan->ports + plan->port_count; port++) {
+    for (const struct port_rule *port = plan->network.ports; port < plan->network.ports + plan->network.port_count;
+         port++) {
         json_open(json, NULL, "{");
         json_string(json, "access", port->rights & (RIGHT_CONNECT_TCP | RIGHT_SEND_UDP) ? "connect" : "listen");
         json_string(json, "protocol", port->rights & (RIGHT_CONNECT_TCP | RIGHT_BIND_TCP) ? "tcp" : "udp");
@@ -58,20 +58,20 @@ static void add_network(struct text *json, const struct plan *plan)
         text_add(json, "}");
     }
     text_add(json, "]");
-    json_boolean(json, "any_socket", plan->any_socket != NULL);
+    json_boolean(json, "any_socket", plan->network.any_socket != NULL);
 }
 
 static void add_plan(struct text *json, const struct plan *plan)
 {
     json_open(json, "plan", "{");
-    json_string(json, "root", plan->site->root);
+    json_string(json, "root", plan->resolved->root->path->path);
     add_files(json, plan);
     add_network(json, plan);
     json_open(json, "variables", "[");
-    for (size_t i = 0; i < plan->variable_count; i++)
-        json_string(json, NULL, plan->variables[i]->name);
+    for (size_t i = 0; i < plan->environment.count; i++)
+        json_string(json, NULL, plan->environment.variables[i]->name);
     text_add(json, "]");
-    add_texts(json, "secrets", plan->program ? plan->program->first[KEY_SECRET] : NULL);
+    add_texts(json, "secrets", plan->program ? plan->program->secrets.first : NULL);
     json_open(json, "limits", "[");
     for (size_t i = 0; i < COUNT(plan->limits); i++)
         if (plan->limits[i])
@@ -87,10 +87,10 @@ static void add_command(struct text *json, const struct launch *launch)
     json_open(json, "command", "{");
     json_strings(json, "words", launch->command.words);
     json_string(json, "file", launch->command.file->error ? NULL : launch->command.file->path);
-    json_string(json, "program", launch->program ? launch->program->name : NULL);
-    json_string(json, "tier", program_is_high(launch->program) ? "high" : "low");
-    json_string(json, "sha256", launch->vetted.digest);
-    json_string(json, "directory", launch->start);
+    json_string(json, "program", launch->command.program ? launch->command.program->name : NULL);
+    json_string(json, "tier", program_is_high(launch->command.program) ? "high" : "low");
+    json_string(json, "sha256", launch->snapshot.pin.digest);
+    json_string(json, "directory", launch->start ? launch->start->path : NULL);
     text_add(json, "}");
 }
 
@@ -98,25 +98,25 @@ static void add_programs(struct text *json, const struct findings *findings)
 {
     const char *const *pin = findings->pins;
     json_open(json, "programs", "[");
-    FOR_EACH (program, findings->pin_count ? findings->launch.context->policy.programs : NULL) {
+    FOR_EACH (program, findings->pin_count ? findings->loaded.policy->programs : NULL) {
         json_open(json, NULL, "{");
         json_string(json, "name", program->name);
-        json_string(json, "path", program->first[KEY_PATH]->place->written);
+        json_string(json, "path", resolved_find(findings->loaded.resolved, program->path)->written);
         json_string(json, "tier", program_is_high(program) ? "high" : "low");
         json_string(json, "pin", *pin++);
-        json_boolean(json, "confirm", section_number(program, KEY_CONFIRM, false));
-        add_texts(json, "secrets", program->first[KEY_SECRET]);
+        json_boolean(json, "confirm", program->confirm);
+        add_texts(json, "secrets", program->secrets.first);
         json_string(json, "source", origin_text(json->arena, &program->origin));
         text_add(json, "}");
     }
     text_add(json, "]");
 }
 
-void check_print_json(const struct findings *findings)
+void check_print_json(struct arena *arena, const struct findings *findings)
 {
     const struct launch *launch = &findings->launch;
-    const struct resolved_path *policy = launch->context->source.place;
-    struct text json = {.arena = launch->context->host.arena};
+    const struct resolved_path *policy = findings->loaded.file.path;
+    struct text json = {.arena = arena};
     json_open(&json, NULL, "{");
     json_number(&json, "format", 1);
     json_string(&json, "verdict", findings->failure ? "refused" : "allowed");
@@ -132,16 +132,15 @@ void check_print_json(const struct findings *findings)
         add_command(&json, launch);
     else
         json_string(&json, "command", NULL);
-    if (findings->planned)
-        add_plan(&json, &launch->plan);
+    if (launch->plan)
+        add_plan(&json, launch->plan);
     else
         json_string(&json, "plan", NULL);
     add_programs(&json, findings);
-    json_number(&json, "landlock_abi", launch->abi < 0 ? 0 : launch->abi);
+    json_number(&json, "landlock_abi", findings->abi < 0 ? 0 : findings->abi);
     json_open(&json, "promises", "{");
     for (enum promise promise = 0; promise < PROMISE_COUNT; promise++)
-        json_boolean(&json, choice_name(json.arena, key_row(KEY_REQUIRE)->value, promise),
-                     !check_broken_promise(findings, promise));
+        json_boolean(&json, choice_name(json.arena, key_row(KEY_REQUIRE)->value, promise), !findings->broken[promise]);
     text_add(&json, "}");
     json_open(&json, "warnings", "[");
     for (char **warning = findings->warnings; *warning; warning++)

@@ -10,7 +10,6 @@ enum tone { PLAIN = 0, BOLD = 1, DIM = 2, RED = 31, GREEN = 32, YELLOW = 33 };
 struct page {
     struct arena *arena;
     const struct findings *findings;
-    const struct context *context;
     const struct plan *plan;
     bool colour;
 };
@@ -59,32 +58,27 @@ static const char *access_letters(const struct page *page, unsigned access)
     return arena_format(page->arena, "r%c%c", access & ACCESS_WRITE ? 'w' : '-', access & ACCESS_EXEC ? 'x' : '-');
 }
 
-static bool is_baseline(const struct rule *rule)
-{
-    return rule->entry->built_in && !rule->entry->use;
-}
-
 static void print_files(const struct page *page)
 {
     const struct plan *plan = page->plan;
     heading(page, "Files");
-    for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
-        if (!is_baseline(rule))
+    for (const struct grant *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
+        if (!grant_is_baseline(rule))
             row(page, rule->access & ACCESS_WRITE ? YELLOW : PLAIN, access_letters(page, rule->access),
-                rule->place->path, source_of(page, rule->entry));
+                rule->path->path, source_of(page, rule->entry));
     for (size_t i = 0; i < plan->hole_count; i++) {
-        const struct entry *hole = plan->holes[i];
-        row(page, GREEN, key_row(hole->key)->name, hole->place->path,
-            arena_format(page->arena, "%s%s", source_of(page, hole), hole->place->error ? " (absent)" : ""));
+        const struct grant *hole = &plan->holes[i];
+        row(page, GREEN, key_row(hole->entry->key)->name, hole->path->path,
+            arena_format(page->arena, "%s%s", source_of(page, hole->entry), hole->path->error ? " (absent)" : ""));
     }
     heading(page, "System baseline");
     for (unsigned access = ACCESS_SOCKET; access--;) {
         struct text line = {.arena = page->arena};
-        for (const struct rule *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
-            if (is_baseline(rule) && rule->access == access)
+        for (const struct grant *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
+            if (grant_is_baseline(rule) && rule->access == access)
                 list_word(page,
-                          access_letters(page, S_ISCHR(rule->place->mode) ? access & ~(unsigned)ACCESS_EXEC : access),
-                          &line, rule->place->path);
+                          access_letters(page, S_ISCHR(rule->path->mode) ? access & ~(unsigned)ACCESS_EXEC : access),
+                          &line, rule->path->path);
         list_word(page, access_letters(page, access & ACCESS_WRITE ? access & ~(unsigned)ACCESS_EXEC : access), &line,
                   NULL);
     }
@@ -94,46 +88,48 @@ static void print_network(const struct page *page)
 {
     const struct plan *plan = page->plan;
     heading(page, "Network");
-    if (!plan->port_count)
-        row(page, plan->network == NETWORK_ON ? YELLOW : GREEN,
-            choice_name(page->arena, key_row(KEY_NETWORK)->value, plan->network),
-            plan->network == NETWORK_ON      ? "every address and port"
-            : plan->network == NETWORK_LOCAL ? "the sandbox's own loopback"
-                                             : "no traffic",
-            plan->network_entry ? source_of(page, plan->network_entry) : "the default");
-    for (const struct port_rule *port = plan->ports; port < plan->ports + plan->port_count; port++)
+    if (!plan->network.port_count)
+        row(page, plan->network.mode == NETWORK_ON ? YELLOW : GREEN,
+            choice_name(page->arena, key_row(KEY_NETWORK)->value, plan->network.mode),
+            plan->network.mode == NETWORK_ON      ? "every address and port"
+            : plan->network.mode == NETWORK_LOCAL ? "the sandbox's own loopback"
+                                                  : "no traffic",
+            plan->network.entry ? source_of(page, plan->network.entry) : "the default");
+    for (const struct port_rule *port = plan->network.ports; port < plan->network.ports + plan->network.port_count;
+         port++)
         if (port->rights & (RIGHT_CONNECT_TCP | RIGHT_BIND_TCP))
             row(page, YELLOW, key_row(port->entry->key)->name,
                 arena_format(page->arena, "TCP port %u%s", (unsigned)port->port,
                              port->port != 53 || port->entry->key != KEY_CONNECT ? ""
-                             : plan->socket_filter & SOCKETS_UDP                 ? ", and UDP, for DNS"
+                             : plan->network.socket_filter & SOCKETS_UDP         ? ", and UDP, for DNS"
                                                                                  : ", for DNS"),
                 source_of(page, port->entry));
-    if (plan->any_socket)
-        row(page, YELLOW, "socket", "any UNIX socket", source_of(page, plan->any_socket));
+    if (plan->network.any_socket)
+        row(page, YELLOW, "socket", "any UNIX socket", source_of(page, plan->network.any_socket));
 }
 
 static void print_process(const struct page *page)
 {
     const struct plan *plan = page->plan;
-    const struct context *context = page->context;
+    const struct loaded_policy *loaded = &page->findings->loaded;
+    const struct user *user = &loaded->stores.user;
     struct text line = {.arena = page->arena};
     heading(page, "Process");
-    for (size_t i = 0; i < plan->variable_count; i++)
-        if (!plan->variables[i]->origin)
-            list_word(page, "variables", &line, plan->variables[i]->name);
+    for (size_t i = 0; i < plan->environment.count; i++)
+        if (!plan->environment.variables[i]->origin)
+            list_word(page, "variables", &line, plan->environment.variables[i]->name);
     list_word(page, "variables", &line, NULL);
-    for (size_t i = 0; i < plan->variable_count; i++)
-        if (plan->variables[i]->origin)
-            row(page, PLAIN, "variable", plan->variables[i]->name,
-                origin_text(page->arena, plan->variables[i]->origin));
-    FOR_EACH (entry, plan->program ? plan->program->first[KEY_SECRET] : NULL)
+    for (size_t i = 0; i < plan->environment.count; i++)
+        if (plan->environment.variables[i]->origin)
+            row(page, PLAIN, "variable", plan->environment.variables[i]->name,
+                origin_text(page->arena, plan->environment.variables[i]->origin));
+    FOR_EACH (entry, plan->program ? plan->program->secrets.first : NULL)
         row(page, YELLOW, "secret", entry->text, source_of(page, entry));
-    FOR_EACH (entry, context->policy.top.first[KEY_FD])
+    FOR_EACH (entry, loaded->policy->descriptors.first)
         row(page, PLAIN, "fd", entry->text, source_of(page, entry));
-    if (context->user.switches)
-        row(page, PLAIN, "user", arena_format(page->arena, "%u:%u", context->user.uid, context->user.gid),
-            source_of(page, context->policy.top.first[KEY_USER]));
+    if (user->switches)
+        row(page, PLAIN, "user", arena_format(page->arena, "%u:%u", user->uid, user->gid),
+            source_of(page, loaded->policy->user));
     for (size_t i = 0; i < COUNT(plan->limits); i++)
         if (plan->limits[i])
             row(page, PLAIN, "limit", plan->limits[i]->text, source_of(page, plan->limits[i]));
@@ -146,14 +142,14 @@ static void print_programs(const struct page *page)
     const char *const *pin = page->findings->pins;
     if (page->findings->pin_count)
         heading(page, "Programs");
-    FOR_EACH (program, page->findings->pin_count ? page->context->policy.programs : NULL) {
+    FOR_EACH (program, page->findings->pin_count ? page->findings->loaded.policy->programs : NULL) {
         struct text text = {.arena = page->arena};
-        text_add(&text, arena_format(page->arena, "%s: %s", program->name, program->first[KEY_PATH]->text));
-        FOR_EACH (secret, program->first[KEY_SECRET])
-            text_add(&text, arena_format(page->arena, "%s%s",
-                                         secret == program->first[KEY_SECRET] ? ", gets " : " and ", secret->text));
-        text_add(&text, section_number(program, KEY_CONFIRM, false) ? ", once approved" : "");
-        bool good = glob_list_match("matches none", *pin);
+        text_add(&text, arena_format(page->arena, "%s: %s", program->name, program->path->text));
+        FOR_EACH (secret, program->secrets.first)
+            text_add(&text, arena_format(page->arena, "%s%s", secret == program->secrets.first ? ", gets " : " and ",
+                                         secret->text));
+        text_add(&text, program->confirm ? ", once approved" : "");
+        bool good = glob_list_match("matches none unchecked", *pin);
         text_add(&text, text_equal(*pin, "none")      ? ""
                         : text_equal(*pin, "missing") ? "; the file is missing"
                                                       : arena_format(page->arena, "; pin %s%s", *pin,
@@ -166,10 +162,10 @@ static void print_programs(const struct page *page)
 
 static void print_promises(const struct page *page)
 {
-    int abi = page->findings->launch.abi;
+    int abi = page->findings->abi;
     heading(page, abi < 1 ? "Promises" : arena_format(page->arena, "Promises on this kernel (Landlock ABI %d)", abi));
     for (enum promise promise = 0; promise < PROMISE_COUNT; promise++) {
-        const char *broken = check_broken_promise(page->findings, promise);
+        const char *broken = page->findings->broken[promise];
         const char *name = choice_name(page->arena, key_row(KEY_REQUIRE)->value, promise);
         row(page, broken ? YELLOW : GREEN, broken ? "not kept" : "kept",
             broken ? arena_format(page->arena, "%s: %s", name, broken) : name, NULL);
@@ -180,7 +176,7 @@ static void print_header(const struct page *page)
 {
     const struct findings *findings = page->findings;
     const struct launch *launch = &findings->launch;
-    const struct resolved_path *policy = page->context->source.place;
+    const struct resolved_path *policy = findings->loaded.file.path;
     (void)printf("%s\n", paint(page, BOLD, "Policy"));
     row(page, text_equal(findings->trust, "trusted") ? GREEN : RED, policy ? findings->trust : "none",
         policy ? policy->path : "the empty policy; 'stile init' writes one", NULL);
@@ -192,34 +188,33 @@ static void print_header(const struct page *page)
     row(page, PLAIN, "words", text_shell_words(page->arena, launch->command.words), NULL);
     if (!launch->command.file->error)
         row(page, PLAIN, "file", launch->command.file->path, NULL);
-    if (launch->program)
+    if (launch->command.program)
         row(page, PLAIN, "program",
-            arena_format(page->arena, "%s, %s tier", launch->program->name,
-                         program_is_high(launch->program) ? "high" : "low"),
-            origin_text(page->arena, &launch->program->origin));
-    if (launch->vetted.form)
-        row(page, PLAIN, "runs from", launch->vetted.form, NULL);
+            arena_format(page->arena, "%s, %s tier", launch->command.program->name,
+                         program_is_high(launch->command.program) ? "high" : "low"),
+            origin_text(page->arena, &launch->command.program->origin));
+    if (launch->snapshot.form)
+        row(page, PLAIN, "runs from", launch->snapshot.form, NULL);
     if (launch->start)
-        row(page, PLAIN, "starts in", launch->start, NULL);
+        row(page, PLAIN, "starts in", launch->start->path, NULL);
 }
 
-void check_print_text(const struct findings *findings)
+void check_print_text(struct arena *arena, const struct findings *findings, const struct request *request)
 {
-    const struct context *context = findings->launch.context;
-    const char *terminal = host_variable(&context->host, "TERM");
-    struct page page = {context->host.arena, findings, context, &findings->launch.plan,
-                        isatty(STDOUT_FILENO) && !host_variable(&context->host, "NO_COLOR")
+    const char *terminal = request_variable(request, "TERM");
+    struct page page = {arena, findings, findings->launch.plan,
+                        isatty(STDOUT_FILENO) && !request_variable(request, "NO_COLOR")
                             && !(terminal && text_equal(terminal, "dumb"))};
-    if (!findings->digest && !findings->planned && !findings->launch.abi)
+    if (!findings->digest && !findings->launch.plan && !findings->abi)
         return;
     print_header(&page);
-    if (findings->planned) {
+    if (findings->launch.plan) {
         print_files(&page);
         print_network(&page);
         print_process(&page);
     }
     print_programs(&page);
-    if (findings->launch.abi)
+    if (findings->abi)
         print_promises(&page);
     if (*findings->warnings || findings->also)
         heading(&page, "Warnings");
@@ -234,7 +229,8 @@ void check_print_text(const struct findings *findings)
         row(&page, GREEN, "ok", "this machine can enforce the policy", NULL);
     else
         row(&page, GREEN, "allowed",
-            section_number(findings->launch.program, KEY_CONFIRM, false) ? "the command would run, once approved"
-                                                                         : "the command would run",
+            findings->launch.command.program && findings->launch.command.program->confirm
+                ? "the command would run, once approved"
+                : "the command would run",
             NULL);
 }

@@ -1,4 +1,5 @@
 #include "launcher/cli/subcommands.h"
+#include "policy/language/profile.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,7 @@
-/* stile runs one command inside a fence. commands/launch.c is the table of contents of a launch. */
+/* stile runs one command inside a fence. run_launch.c is the table of contents of a launch. */
 #include "launcher/cli/subcommands.h"
+#include "launcher/system/message.h"
+#include "launcher/system/self.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -11,18 +13,19 @@ static _Noreturn void run_out_of_memory(void)
     _exit(STATUS_FAILED);
 }
 
-static bool dispatch(struct context *context, int *status, struct error *err)
+static bool dispatch(struct arena *arena, const struct options *options, int *status, struct error *err)
 {
     static subcommand_function *const functions[SUBCOMMAND_COUNT] = {
         [SUBCOMMAND_LAUNCH] = run_launch,   [SUBCOMMAND_INIT] = run_init,   [SUBCOMMAND_TRUST] = run_trust,
         [SUBCOMMAND_PIN] = run_pin,         [SUBCOMMAND_CHECK] = run_check, [SUBCOMMAND_WHY] = run_why,
         [SUBCOMMAND_APPROVE] = run_approve, [SUBCOMMAND_FS] = run_fs,
     };
-    if (context->options.given[OPTION_HELP])
-        help_print(context->host.arena);
-    else if (context->options.given[OPTION_VERSION])
+    struct request request = request_from_process(arena, options->command, options->given[OPTION_STRING]);
+    if (options->given[OPTION_HELP])
+        help_print(arena);
+    else if (options->given[OPTION_VERSION])
         (void)puts("stile " STILE_VERSION);
-    else if (!functions[context->options.subcommand](context, status, err))
+    else if (!functions[options->subcommand](arena, options, &request, status, err))
         return false;
     return (fflush(stdout) == 0 && !ferror(stdout)) || FAIL(err, "cannot write to standard output: %m");
 }
@@ -30,12 +33,12 @@ static bool dispatch(struct context *context, int *status, struct error *err)
 int main(int argc, char **argv)
 {
     static struct arena arena = {.exhausted = run_out_of_memory};
-    struct context context = {0};
+    struct options options;
     struct error err;
     int status = 0;
-    if (host_start(&context.host, &arena, argv + (argc > 0), &err)
-        && options_parse(&arena, context.host.arguments, &context.options, &err) && dispatch(&context, &status, &err))
+    if (self_start(&err) && options_parse(&arena, argv + (argc > 0), &options, &err)
+        && dispatch(&arena, &options, &status, &err))
         return status;
-    host_say(&arena, err.text);
+    message_say(&arena, err.text);
     return err.status;
 }

@@ -34,6 +34,7 @@ struct reader {
     struct arena *arena;
     char **words; /* All of them, for messages. */
     char **at;
+    bool seen[KEY_COUNT];
     struct options *options;
 };
 
@@ -55,11 +56,12 @@ static bool read_key(struct reader *reader, enum key key, const char *value, str
         value = reader->at[1] && value_switch(reader->at[1]) >= 0 ? *++reader->at : "yes";
     if (!value && reader->at[1] && !text_equal(reader->at[1], "--"))
         value = *++reader->at;
-    if (reader->options->keys.first[key] && !(row->flags & REPEATS))
+    if (reader->seen[key] && !(row->flags & REPEATS))
         return FAIL_AT(err, &entry, "is given twice, and takes one value");
     if (!value_parse(reader->arena, value ? value : "", &entry, err))
         return false;
-    section_add(reader->arena, &reader->options->keys, &entry);
+    reader->seen[key] = true;
+    entries_add(&reader->options->overrides.keys, entry_copy(reader->arena, &entry));
     return true;
 }
 
@@ -123,7 +125,8 @@ static bool check_fit(struct arena *arena, const struct options *options, struct
 {
     const struct subcommand_row *row = &subcommand_rows[options->subcommand];
     unsigned bit = 1U << options->subcommand;
-    const char *stray = options->keys.entries && !(bit & TAKE_KEYS) ? options->keys.entries->origin.file : NULL;
+    const char *stray =
+        options->overrides.keys.first && !(bit & TAKE_KEYS) ? options->overrides.keys.first->origin.file : NULL;
     for (enum option option = 0; option < OPTION_COUNT; option++)
         if (options->given[option] && !(option_rows[option].subcommands & bit))
             stray = option_rows[option].name ? arena_format(arena, "--%s", option_rows[option].name) : "-c";
@@ -142,8 +145,8 @@ static bool check_fit(struct arena *arena, const struct options *options, struct
 
 bool options_parse(struct arena *arena, char **words, struct options *options, struct error *err)
 {
-    struct reader reader = {arena, words, words, options};
-    *options = (struct options){.operands = NEW(arena, char *)};
+    struct reader reader = {.arena = arena, .words = words, .at = words, .options = options};
+    *options = (struct options){.arguments = words, .operands = NEW(arena, char *)};
     for (bool open = true; *reader.at && !options->command; reader.at++) {
         char *word = *reader.at;
         if (options->given[OPTION_STRING])
@@ -163,8 +166,8 @@ bool options_parse(struct arena *arena, char **words, struct options *options, s
             return false;
         }
     }
-    if (options->given[OPTION_CHDIR])
-        section_add(arena, &options->directory,
-                    &(struct entry){.key = KEY_CHDIR, .origin.file = "-C", .text = options->given[OPTION_CHDIR]});
+    options->overrides.policy_file = options->given[OPTION_POLICY];
+    options->overrides.directory = options->given[OPTION_CHDIR];
+    options->overrides.explain = options->given[OPTION_EXPLAIN] != NULL;
     return options->given[OPTION_HELP] || options->given[OPTION_VERSION] || check_fit(arena, options, err);
 }

@@ -1,7 +1,7 @@
-/* The command line. The tables here, with the table of keys, also drive --help and completion. */
+/* The command line. The tables here, with the table of keys, also drive --help. */
 #pragma once
 
-#include "policy/language/policy.h"
+#include "launcher/prepare/load.h"
 
 // clang-format off
 enum subcommand {
@@ -39,16 +39,11 @@ extern const struct option_row option_rows[OPTION_COUNT];
 struct options {
     enum subcommand subcommand;
     char *given[OPTION_COUNT]; /* Each option's value, or its own word; NULL where it was not given. */
-    struct section keys;       /* The options that are keys of the policy. */
-    struct section directory;  /* -C, as a `chdir` entry. */
-    char **operands;           /* NULL follows the last. */
+    struct overrides overrides;
+    char **arguments; /* All the words. */
+    char **operands;  /* NULL follows the last. */
     size_t operand_count;
     char **command; /* What follows `--`, or NULL. */
 };
 
 MUST_USE bool options_parse(struct arena *arena, char **words, struct options *options, struct error *err);
-
-static inline bool options_name_a_command(const struct options *options)
-{
-    return options->command || options->given[OPTION_STRING];
-}

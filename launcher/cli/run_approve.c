@@ -2,63 +2,70 @@
 #include "launcher/cli/subcommands.h"
 #include "launcher/prepare/launch.h"
 #include "launcher/store/approval.h"
-#include "launcher/store/audit.h"
-#include "launcher/store/stores.h"
 
 #include <stdio.h>
 
-static bool approve_ahead(struct context *context, struct error *err)
+static bool approve_ahead(struct arena *arena, const struct options *options, const struct request *request,
+                          struct error *err)
 {
-    struct launch launch = {.context = context, .dry = true};
-    if (context->options.operand_count || context->options.given[OPTION_DENY])
+    struct loaded_policy loaded;
+    struct launch launch;
+    struct directory approvals;
+    if (options->operand_count || options->given[OPTION_DENY])
         return FAIL(
             err,
             "a command takes neither an ID nor --deny; use 'stile approve [--deny] ID' or 'stile approve -- COMMAND'");
-    if (!context_load(context, err) || !launch_prepare(&launch, err))
+    if (!load_policy(arena, request, &options->overrides, &loaded, err)
+        || !launch_plan(arena, &loaded, request, &options->overrides, LAUNCH_UNNAMED, &launch, err))
         return false;
-    if (!section_number(launch.program, KEY_CONFIRM, false))
+    const struct program *program = launch.command.program;
+    if (!program || !program->confirm)
         return FAIL(err, "%s needs no approval: no [program] with 'confirm = yes' lists it", launch.command.words[0]);
-    const char *text = launch_describe(&launch);
-    struct audit_event event = {
-        "approve", "approved ahead", launch.program, launch.vetted.digest, launch.command.words, NULL, NULL};
-    if (!runtime_open(&context->host, &context->runtime, err) || !audit_record(context, &event, err)
-        || !approval_give_ahead(&context->host, &context->runtime, text, err))
+    const char *text = launch_describe(arena, &launch);
+    struct audit_log log = load_audit_log(&loaded, program);
+    struct audit_event event = {.action = "approve",
+                                .result = "approved ahead",
+                                .program = program->name,
+                                .digest = launch.snapshot.pin.digest,
+                                .words = launch.command.words};
+    if (!approvals_open(arena, &loaded.stores.runtime, &approvals, err) || !audit_record(arena, &log, &event, err)
+        || !approval_give_ahead(arena, &approvals, text, err))
         return false;
     (void)printf("approved one launch in the next %d minutes:\n%s", APPROVAL_ADVANCE_SECONDS / 60, text);
     return true;
 }
 
-bool run_approve(struct context *context, int *status, struct error *err)
+bool run_approve(struct arena *arena, const struct options *options, const struct request *request, int *status,
+                 struct error *err)
 {
-    const struct host *host = &context->host;
-    const char *id = context->options.operands[0];
-    bool deny = context->options.given[OPTION_DENY] != NULL;
-    struct runtime_directory *runtime = &context->runtime;
-    struct approval_request *requests = NULL;
+    const char *id = options->operands[0];
+    bool deny = options->given[OPTION_DENY] != NULL;
+    struct state_directory state;
+    struct runtime_directory runtime;
+    struct directory approvals;
+    struct approval_request *waiting = NULL;
     *status = 0;
-    if (options_name_a_command(&context->options))
-        return approve_ahead(context, err);
+    if (request_has_command(request))
+        return approve_ahead(arena, options, request, err);
     if (deny && !id)
         return FAIL(err, "--deny needs the ID of a launch; 'stile approve' lists them");
-    if (!state_open(host, &context->state, err)
-        || (!runtime_choose(host, &context->state, runtime)
-            && !runtime_open_shared(host, host->uid, NULL, runtime, err))
-        || !runtime_open(host, runtime, err) || !approval_list(host, runtime, &requests, err))
+    if (!state_find(arena, request, &state, err) || !runtime_find(arena, request, &state, NULL, &runtime, err)
+        || !approvals_open(arena, &runtime, &approvals, err) || !approval_list(arena, &approvals, &waiting, err))
         return false;
-    FOR_EACH (request, requests) {
+    FOR_EACH (launch, waiting) {
         if (!id) {
-            (void)printf("%s waits; allow it with 'stile approve %s':\n%s", request->id, request->id, request->text);
-        } else if (text_equal(id, request->id)) {
-            if (!approval_answer(host, runtime, id, !deny, err))
+            (void)printf("%s waits; allow it with 'stile approve %s':\n%s", launch->id, launch->id, launch->text);
+        } else if (text_equal(id, launch->id)) {
+            if (!approval_answer(arena, &approvals, id, !deny, err))
                 return false;
-            (void)printf("%s %s:\n%s", deny ? "denied" : "approved", id, request->text);
+            (void)printf("%s %s:\n%s", deny ? "denied" : "approved", id, launch->text);
             return true;
         }
     }
     if (id)
         return FAIL(err, "no launch waits with the ID '%s' in %s; 'stile approve' lists those that do", id,
-                    runtime->place->path);
-    if (!requests)
+                    runtime.store.path->path);
+    if (!waiting)
         (void)puts("no launch waits for approval");
     return true;
 }

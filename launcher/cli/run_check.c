@@ -1,91 +1,117 @@
-/* `stile check`: the steps of a launch, dry. */
-#include "launcher/cli/findings.h"
-
+/* `stile check`: makes the plan that a launch would make, and tries each later step that leaves no trace. */
 #include "launcher/cli/advice.h"
+#include "launcher/cli/findings.h"
 #include "launcher/cli/subcommands.h"
-#include "launcher/prepare/pin.h"
-#include "launcher/sandbox/sandbox.h"
+#include "launcher/prepare/secrets.h"
+#include "launcher/prepare/vet.h"
 #include "launcher/system/digest.h"
+#include "launcher/system/message.h"
 #include "policy/language/edit.h"
 
-static const char *pin_state(const struct context *context, const struct section *program)
+static const char *pin_state(struct arena *arena, const struct loaded_policy *loaded, const struct program *program)
 {
-    const struct entry *pin = program->first[KEY_SHA256];
-    const char *digest = NULL;
+    struct pin pin;
     struct error ignored;
-    if (program->first[KEY_PATH]->place->error)
+    if (resolved_find(loaded->resolved, program->path)->error)
         return "missing";
-    if (!pin)
-        return (program_is_high(program) || program->first[KEY_WITH] || section_number(program, KEY_CONFIRM, false))
-                       && pin_needed(context, program)
-                   ? "needed"
-                   : "none";
-    return pin_current(context, program, &digest, &ignored) && text_equal(digest, pin->text) ? "matches" : "differs";
+    if (!program->pin)
+        return pin_needed(arena, loaded->resolved, program) ? "needed" : "none";
+    if (!trust_holds(&loaded->file.trust)) /* Even "matches" would confirm a guess at a private file's content. */
+        return "unchecked";
+    return pin_current(arena, loaded->resolved, program, &pin, &ignored) && text_equal(pin.digest, program->pin->text)
+               ? "matches"
+               : "differs";
 }
 
-/* The promises are about what would run, so they are judged apart from the verdict. */
-const char *check_broken_promise(const struct findings *findings, enum promise promise)
+/* The steps between the plan and the sandbox. */
+static bool try_admission(struct arena *arena, const struct launch *launch, struct error *err)
 {
-    if (findings->launch.abi < 1)
-        return "this kernel has no Landlock";
-    if (!findings->planned)
-        return "there is no plan that this machine can enforce";
-    return findings->launch.plan.broken[promise];
+    const struct program *program = launch->command.program;
+    const struct resolved_path *file = launch->execution.file;
+    struct runtime_directory runtime = launch->loaded->stores.runtime;
+    struct audit_log log = load_audit_log(launch->loaded, program);
+    struct secrets secrets = {.arena.exhausted = arena->exhausted};
+    bool admitted = (!program || !program->confirm || runtime_require(arena, &runtime, err))
+                    && secrets_check(arena, launch, &secrets, err)
+                    && sandbox_check_size(launch->plan, &launch->execution, secrets_environment(launch, &secrets), err)
+                    && (!program || !(program->high || program->confirm) || audit_check(arena, &log, err))
+                    && vet_loader(arena, launch->plan, launch->request, file->inode ? file : launch->command.file, err);
+    arena_release(&secrets.arena);
+    return admitted;
 }
 
-static bool rehearse(struct findings *findings, struct error *err)
+static bool try_sandbox(struct arena *arena, const struct launch *launch, bool with_command, struct error *err)
+{
+    /* Copies and new directories are left out, since they have not been made. */
+    struct execution execution = {.name = launch->execution.name};
+    if (with_command && launch->execution.file->inode)
+        execution.file = launch->execution.file;
+    if (with_command && launch->start->inode)
+        execution.directory = launch->start;
+    return sandbox_try(arena, launch->plan, &launch->loaded->stores.user, &execution, err);
+}
+
+static void judge_promises(struct arena *arena, struct findings *findings)
+{
+    const struct plan *plan = findings->launch.plan;
+    for (enum promise promise = 0; promise < PROMISE_COUNT; promise++)
+        findings->broken[promise] = findings->abi < 1 ? "this kernel has no Landlock"
+                                    : !plan           ? "there is no plan that this machine can enforce"
+                                                      : plan->broken[promise];
+    if (plan && plan->needs_namespace && findings->failure && !sandbox_has_namespaces(arena))
+        findings->broken[PROMISE_METADATA] = "the mount namespace cannot be set up";
+}
+
+static bool rehearse(struct arena *arena, const struct options *options, const struct request *request,
+                     struct findings *findings, struct error *err)
 {
     struct launch *launch = &findings->launch;
-    struct context *context = launch->context;
-    struct arena *arena = context->host.arena;
-    bool command = options_name_a_command(&context->options);
-    struct error other;
-    bool runs = landlock_probe(&launch->abi, err) && (command ? launch_prepare : launch_plan)(launch, err);
-    /* A refused command still has a plan worth showing. */
-    findings->planned = runs || launch->start || (launch->abi >= 1 && launch_plan(launch, &other));
-    if (findings->planned && !mounts_try(arena, &launch->plan, runs ? err : &other)) {
-        launch->plan.broken[PROMISE_METADATA] = "the mount namespace cannot be set up";
-        runs = false;
-    }
-    FOR_EACH (program, context->policy.programs)
-        findings->pins[findings->pin_count++] = pin_state(context, program);
-    if (findings->planned)
-        findings->warnings = advice_collect(launch);
-    return runs
-           && (!program_is_high(launch->program)
-               || secrets_read(context, launch->program, true, &launch->secrets, err));
+    struct error ignored;
+    (void)!landlock_probe(&findings->abi, &ignored);
+    bool runs = launch_plan(arena, &findings->loaded, request, &options->overrides, LAUNCH_UNNAMED, launch, err);
+    if (!launch->plan && findings->abi >= 1) /* A refused command still has a fence worth showing. */
+        (void)!launch_plan_fence(arena, findings->abi, launch, &ignored);
+    if (launch->command.hint)
+        message_say(arena, launch->command.hint);
+    FOR_EACH (program, findings->loaded.policy->programs)
+        *PUSH(arena, findings->pins, findings->pin_count) = pin_state(arena, &findings->loaded, program);
+    if (launch->plan)
+        findings->warnings = advice_collect(arena, launch, options->arguments);
+    bool vetted = runs && launch->execution.file;
+    return runs && (!vetted || try_admission(arena, launch, err)) && try_sandbox(arena, launch, vetted, err);
 }
 
-bool run_check(struct context *context, int *status, struct error *err)
+bool run_check(struct arena *arena, const struct options *options, const struct request *request, int *status,
+               struct error *err)
 {
     static const char *const levels[] = {[TRUST_NONE] = "untrusted",
                                          [TRUST_CHANGED] = "changed",
                                          [TRUST_REDIRECTED] = "changed",
                                          [TRUST_RECORDED] = "trusted",
                                          [TRUST_BY_PLACE] = "trusted"};
-    struct arena *arena = context->host.arena;
-    struct findings findings = {.launch = {.context = context, .dry = true}, .warnings = NEW(arena, char *)};
-    bool read = context_read(context, NULL, err);
-    bool parsed = read && context_parse(context, err);
-    size_t programs = 0;
-    FOR_EACH (program, context->policy.programs)
-        programs++;
-    findings.pins = arena_allocate(arena, (programs + 1) * sizeof *findings.pins);
-    bool runs = parsed && context_survey(context, err) && rehearse(&findings, err);
-    /* Lack of trust comes first in a launch, but any other fault is news to whoever is about to give it. */
-    if (parsed && !trust_holds(&context->trust)) {
+    struct findings findings = {.warnings = NEW(arena, char *), .difference = NEW(arena, char *)};
+    struct loaded_policy *loaded = &findings.loaded;
+    const struct policy_file *file = &loaded->file;
+    bool read = load_read(arena, request, options->overrides.policy_file, loaded, err);
+    bool parsed = read && load_parse(arena, request, &options->overrides.keys, loaded, err);
+    bool runs =
+        parsed && load_resolve(arena, request, loaded, err) && rehearse(arena, options, request, &findings, err);
+    /* A launch stops at the lack of trust. Whoever is about to give that trust should hear of any other fault too. */
+    if (parsed && !trust_holds(&file->trust)) {
         if (!runs)
             findings.also = arena_format(arena, "once it is trusted: %s", err->text);
-        runs = trust_require(&context->source, &context->trust, err);
+        runs = policy_file_require_trust(file, err);
     }
     findings.failure = runs ? NULL : err;
-    findings.trust = levels[context->trust.level];
-    findings.digest = read && context->source.place ? digest_bytes(arena, context->source.bytes) : NULL;
-    findings.difference =
-        read && text_equal(findings.trust, "changed") && context->source.bytes.length <= POLICY_FILE_MAX
-            ? edit_difference(arena, context->trust.recorded, context->source.bytes)
-            : NEW(arena, char *);
-    (context->options.given[OPTION_JSON] ? check_print_json : check_print_text)(&findings);
+    findings.trust = levels[file->trust.level];
+    findings.digest = read && file->path ? digest_bytes(arena, file->bytes) : NULL;
+    if (read && file->trust.level == TRUST_CHANGED && file->bytes.length <= POLICY_FILE_MAX)
+        findings.difference = edit_difference(arena, file->trust.recorded, file->bytes);
+    judge_promises(arena, &findings);
+    if (options->given[OPTION_JSON])
+        check_print_json(arena, &findings);
+    else
+        check_print_text(arena, &findings, request);
     *status = 0;
     return runs;
 }

@@ -1,11 +1,9 @@
 /* `stile init`: a short policy that fits the project in the working directory. */
 #include "launcher/cli/advice.h"
 #include "launcher/cli/subcommands.h"
-#include "launcher/sandbox/sandbox.h"
-#include "launcher/store/audit.h"
-#include "launcher/store/stores.h"
+#include "launcher/system/atomic_file.h"
 #include "launcher/system/digest.h"
-#include "launcher/system/file.h"
+#include "launcher/system/message.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -118,16 +116,16 @@ static void add_use(struct project *project, struct text *text, const char *prof
 static void add_hole(const struct project *project, struct text *text, bool active, const char *key, const char *name)
 {
     struct stat status = {0};
-    const struct resolved_path *place =
+    const struct resolved_path *file =
         resolve_path(project->arena, path_join(project->arena, project->directory.path, name));
-    CLOSING int handle = resolved_reopen(place, O_PATH);
-    if (place->error == ENOTDIR || (text_equal(key, "hide") && S_ISDIR(place->mode)))
+    CLOSING int handle = resolved_reopen(file, O_PATH);
+    if (file->error == ENOTDIR || (text_equal(key, "hide") && S_ISDIR(file->mode)))
         return; /* In a worktree .git is a file; and a directory called .env is a virtualenv. */
-    if (place->links || (S_ISREG(place->mode) && fstat(handle, &status) == 0 && status.st_nlink > 1))
+    if (file->links || (S_ISREG(file->mode) && fstat(handle, &status) == 0 && status.st_nlink > 1))
         add_line(text, false, key, name, "a link cannot be covered");
     else
         add_line(text, active, key,
-                 place->error || text_equal(key, "hide") ? arena_format(project->arena, "-%s", name) : name,
+                 file->error || text_equal(key, "hide") ? arena_format(project->arena, "-%s", name) : name,
                  text_equal(key, "hide")           ? "keep it in .gitignore, or 'git add -A' stops at it"
                  : text_equal(name, ".git/config") ? "so run 'git remote add' and 'git push -u' outside"
                                                    : NULL);
@@ -167,60 +165,61 @@ static struct bytes compose(struct project *project, bool holes)
     return (struct bytes){text.data, text.length};
 }
 
-bool run_init(struct context *context, int *status, struct error *err)
+bool run_init(struct arena *arena, const struct options *options, const struct request *request, int *status,
+              struct error *err)
 {
-    const struct host *host = &context->host;
-    struct arena *arena = host->arena;
+    struct loaded_policy loaded = {0};
+    const struct policy_file *file = &loaded.file;
     struct project project = {.arena = arena, .uses.arena = arena};
     struct stat ignored;
     struct error reason;
     const char *path = NULL;
     *status = 0;
-    if (!host_path(host, POLICY_NAME, &path, err) || !state_open(host, &context->state, err))
+    if (!request_path(arena, request, POLICY_NAME, &path, err)
+        || !state_find(arena, request, &loaded.stores.state, err))
         return false;
-    if (!directory_open(arena, host->directory, 0, &project.directory))
-        return FAIL(err, "cannot open %s: %m", host->directory);
-    if (host->home && path_covers(host->directory, resolve_path(arena, host->home)->path))
+    if (!directory_open(arena, request->directory, 0, &project.directory))
+        return FAIL(err, "cannot open %s: %m", request->directory);
+    if (request->home && path_covers(request->directory, resolve_path(arena, request->home)->path))
         return FAIL(err,
                     "%s cannot be a root, as it holds your whole home; run 'stile init' in a project's own directory",
-                    host->directory);
+                    request->directory);
     if (directory_status(&project.directory, POLICY_NAME, &ignored))
         return FAIL(err, "%s already exists, and init never overwrites; see it with 'stile check'", path);
     project.git = directory_status(&project.directory, ".git", &ignored);
-    project.outer_git = find_outer_git(arena, host->directory, &project.pointer);
+    project.outer_git = find_outer_git(arena, request->directory, &project.pointer);
     look_for_signs(&project, &project.directory, "");
-    bool holes =
-        mounts_try(arena, &(struct plan){.needs_namespace = &(struct entry){.key = KEY_PROTECT, .text = ""}}, &reason);
+    bool holes = sandbox_has_namespaces(arena);
 
-    const struct resolved_path *place = resolve_path(arena, path);
-    context->source = (struct source){.name = POLICY_NAME, .place = place, .bytes = compose(&project, holes)};
-    if (!context_parse(context, &reason) || !context_survey(context, &reason))
-        return FAIL(err, "%s cannot be a root, so run 'stile init' in a project's own directory: %s", host->directory,
-                    reason.text);
-    if (!file_publish(&project.directory, POLICY_NAME, context->source.bytes, DEFFILEMODE, false))
+    loaded.file =
+        (struct policy_file){.name = POLICY_NAME, .path = resolve_path(arena, path), .bytes = compose(&project, holes)};
+    if (!load_parse(arena, request, &options->overrides.keys, &loaded, &reason)
+        || !load_resolve(arena, request, &loaded, &reason))
+        return FAIL(err, "%s cannot be a root, so run 'stile init' in a project's own directory: %s",
+                    request->directory, reason.text);
+    if (!file_publish(&project.directory, POLICY_NAME, file->bytes, DEFFILEMODE, false))
         return FAIL(err, "cannot write %s: %m", path);
-    if (!trust_record(host, &context->state, place, context->source.bytes, err))
+    if (!trust_record(arena, &loaded.stores.state, file->path, file->bytes, err))
         return false;
-    audit_note(context, &(struct audit_event){.action = "trust",
-                                              .result = "trusted",
-                                              .digest = digest_bytes(arena, context->source.bytes)});
+    struct audit_log log = load_audit_log(&loaded, NULL);
+    audit_note(
+        arena, &log,
+        &(struct audit_event){.action = "trust", .result = "trusted", .digest = digest_bytes(arena, file->bytes)});
 
-    HOST_PRINT(host, "wrote and trusted %s", path);
-    HOST_PRINT(host, "  commands can use this directory and the system's programs, with no network and no secrets");
+    PRINT(arena, "wrote and trusted %s", path);
+    PRINT(arena, "  commands can use this directory and the system's programs, with no network and no secrets");
     if (project.uses.length)
-        HOST_PRINT(host, "  profiles: %s", project.uses.data);
+        PRINT(arena, "  profiles: %s", project.uses.data);
     if (project.outer_git)
-        HOST_PRINT(host, "  they can also write this checkout's repository, %s", project.outer_git);
-    for (const char *above = host->directory; !project.git && above[1];) {
+        PRINT(arena, "  they can also write this checkout's repository, %s", project.outer_git);
+    for (const char *above = request->directory; !project.git && above[1];) {
         above = path_parent(arena, above);
         project.git = !resolve_path(arena, path_join(arena, above, ".git"))->error;
         if (project.git)
-            HOST_PRINT(host, "  the repository %s is outside this root; for git to work, run init there instead",
-                       above);
+            PRINT(arena, "  the repository %s is outside this root; for git to work, run init there instead", above);
     }
     if (!holes)
-        HOST_PRINT(host, "  this machine forbids user namespaces, so 'protect' and 'hide' are commented out");
-    HOST_PRINT(host,
-               "next: 'stile -- COMMAND' runs one, 'stile check' shows the plan, and --explain helps with a denial");
+        PRINT(arena, "  this machine forbids user namespaces, so 'protect' and 'hide' are commented out");
+    PRINT(arena, "next: 'stile -- COMMAND' runs one, 'stile check' shows the plan, and --explain helps with a denial");
     return true;
 }

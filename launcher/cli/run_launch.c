@@ -1,91 +1,90 @@
 /* A launch, from top to bottom. If any step fails, the command does not run. */
-#include "launcher/prepare/launch.h"
-
+#include "launcher/cli/advice.h"
 #include "launcher/cli/subcommands.h"
 #include "launcher/monitor/supervisor.h"
-#include "launcher/sandbox/sandbox.h"
 #include "launcher/store/approval.h"
-#include "launcher/store/audit.h"
-#include "launcher/store/stores.h"
+#include "launcher/system/message.h"
 
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-const char *launch_binary_warning(const struct context *context)
-{
-    struct arena *arena = context->host.arena;
-    const struct resolved_path *binary = host_binary(&context->host);
-    const struct entry *writer = binary ? site_writer(&context->site, binary) : NULL;
-    if (!writer)
-        return NULL;
-    bool by_link = !site_writer(&context->site, &(struct resolved_path){.path = binary->path});
-    return arena_format(arena, "%s lets a sandbox replace stile itself, %s; install it outside the writable grants",
-                        origin_text(arena, &entry_source(writer)->origin), by_link ? binary->written : binary->path);
-}
+enum { NAME_LENGTH = 8 };
 
-static struct audit_event event_of(const struct launch *launch, const char *action, const char *result)
+/* What a launch acquires as it carries out its plan. */
+struct progress {
+    struct audit_log log;
+    struct launch_directory own;
+    struct secrets secrets;
+    struct ending ending;
+};
+
+static struct audit_event event_of(struct arena *arena, const struct launch *launch, const struct secrets *secrets,
+                                   const char *action, const char *result)
 {
-    const struct options *options = &launch->context->options;
     return (struct audit_event){
         .action = action,
         .result = result,
-        .program = launch->program,
-        .digest = launch->vetted.digest,
-        .words = launch->command.words ? launch->command.words : options->command,
-        .secrets = &launch->secrets,
+        .program = launch->command.program ? launch->command.program->name : NULL,
+        .digest = launch->snapshot.pin.digest,
+        .words = launch->command.words ? launch->command.words : launch->request->words,
+        .secrets = secrets_for_audit(arena, launch, secrets),
+        .mask = &secrets->mask,
     };
 }
 
-static bool confirm(struct launch *launch, struct error *err)
+static bool make_files(struct arena *arena, const struct launch *launch, struct progress *progress, struct error *err)
 {
-    struct context *context = launch->context;
-    if (!section_number(launch->program, KEY_CONFIRM, false))
-        return true;
-    struct audit_event event = event_of(launch, "approve", "approved");
-    return runtime_open(&context->host, &context->runtime, err)
-           && approval_obtain(&context->host, &context->runtime, launch_describe(launch), err)
-           && audit_record(context, &event, err);
+    return workdirs_make(arena, &launch->workdirs, &launch->loaded->stores.user, launch->plan, &progress->own, err)
+           && snapshot_make(arena, &launch->snapshot, &launch->command, launch->plan, &progress->own, err);
 }
 
-static bool read_secrets(struct launch *launch, struct error *err)
+static bool confirm(struct arena *arena, const struct launch *launch, struct progress *progress, struct error *err)
 {
-    if (!program_is_high(launch->program))
+    if (!launch->command.program || !launch->command.program->confirm)
         return true;
-    struct audit_event event = event_of(launch, "inject", "allowed");
-    return secrets_read(launch->context, launch->program, false, &launch->secrets, err)
-           && audit_record(launch->context, &event, err);
+    struct directory approvals;
+    struct audit_event event = event_of(arena, launch, &progress->secrets, "approve", "approved");
+    return approvals_open(arena, &launch->loaded->stores.runtime, &approvals, err)
+           && approval_obtain(arena, &approvals, launch_describe(arena, launch), &launch->loaded->file.trust, err)
+           && audit_record(arena, &progress->log, &event, err);
 }
 
-/* Everything up to the point where the command may run. A refusal goes into the audit log. */
-static bool admit(struct launch *launch, struct error *err)
+static bool record_injection(struct arena *arena, const struct launch *launch, struct progress *progress,
+                             struct error *err)
 {
-    struct context *context = launch->context;
-    if (context_load(context, err) && launch_prepare(launch, err) && confirm(launch, err) && read_secrets(launch, err))
-        return true;
-    bool untrusted = context->source.place && !trust_holds(&context->trust);
-    if (err->status == STATUS_REFUSED || untrusted || program_is_high(launch->program)) {
-        struct audit_event event = event_of(launch, "refuse", "refused");
-        event.reason = err->text;
-        audit_note(context, &event);
-    }
-    return false;
+    struct audit_event event = event_of(arena, launch, &progress->secrets, "inject", "allowed");
+    return !program_is_high(launch->command.program) || audit_record(arena, &progress->log, &event, err);
 }
 
-static bool start(struct launch *launch, int *wait_status, struct error *err)
+/* Returns only where the command has run under a supervisor, or could not be started. */
+static bool carry_out(struct arena *arena, const struct launch *launch, struct progress *progress, struct error *err)
 {
-    struct context *context = launch->context;
-    const char *warning = launch_binary_warning(context);
-    if (warning)
-        host_say(context->host.arena, arena_format(context->host.arena, "warning: %s", warning));
-    home_link_grants(&launch->quarters, &launch->plan);
-    if (!secrets_deliver(&launch->secrets, &launch->quarters, &launch->plan, err)
-        || !privileges_switch_user(&context->user, err))
+    struct secrets *secrets = &progress->secrets;
+    const struct user *user = &launch->loaded->stores.user;
+    if (!make_files(arena, launch, progress, err) || !confirm(arena, launch, progress, err)
+        || !secrets_read(arena, launch, secrets, err)
+        || !secrets_write_files(arena, launch, secrets, &progress->own, err))
+        return false;
+    char **environment = secrets_environment(launch, secrets);
+    if (!sandbox_check_size(launch->plan, &launch->execution, environment, err)
+        || !record_injection(arena, launch, progress, err))
+        return false;
+    privileges_hand_over(user, launch->request->streams);
+    if (!privileges_switch_user(user, err))
         return false;
     if (supervisor_is_needed(launch))
-        return supervise(launch, wait_status, err);
-    launch_become(launch, err);
+        return supervise(arena, launch, secrets, environment, &progress->ending, err);
+    sandbox_enter(arena, launch->plan, &launch->execution, launch->request->streams, environment, err);
     return false;
+}
+
+static void record_refusal(struct arena *arena, const struct launch *launch, struct progress *progress,
+                           const struct error *err)
+{
+    struct audit_event event = event_of(arena, launch, &progress->secrets, "refuse", "refused");
+    event.reason = err->text;
+    audit_note(arena, &progress->log, &event);
 }
 
 /* Ends as the command ended. PID 1 cannot die of its own signal, and returns the shell's number for it. */
@@ -103,14 +102,38 @@ static int pass_on(int wait_status)
     return 128 + number;
 }
 
-bool run_launch(struct context *context, int *status, struct error *err)
+bool run_launch(struct arena *arena, const struct options *options, const struct request *request, int *status,
+                struct error *err)
 {
-    struct launch launch = {.context = context};
-    int wait_status = 0;
-    bool ran = admit(&launch, err) && start(&launch, &wait_status, err);
-    secrets_wipe(context, &launch.secrets);
-    quarters_remove(&launch.quarters);
+    struct loaded_policy loaded;
+    struct launch launch = {.loaded = &loaded, .request = request};
+    struct progress progress = {.secrets.arena.exhausted = arena->exhausted};
+    char name[NAME_LENGTH + 1];
+    if (!directory_random_name(name, NAME_LENGTH))
+        return FAIL(err, "cannot get a random name for the launch: %m");
+    bool planned = load_policy(arena, request, &options->overrides, &loaded, err)
+                   && launch_plan(arena, &loaded, request, &options->overrides, name, &launch, err);
+    const struct program *program = launch.command.program;
+    progress.log = load_audit_log(&loaded, program);
+    if (launch.command.hint)
+        message_say(arena, launch.command.hint);
+    if (!planned) {
+        bool untrusted = loaded.file.path && !trust_holds(&loaded.file.trust);
+        if (err->status == STATUS_REFUSED || untrusted || program_is_high(program))
+            record_refusal(arena, &launch, &progress, err);
+        return false;
+    }
+    const char *warning = advice_for_binary(arena, loaded.resolved, request, options->arguments);
+    if (warning)
+        SAY(arena, "warning: %s", warning);
+
+    bool ran = carry_out(arena, &launch, &progress, err);
+    /* Other launches are not recorded here: they may have failed inside the fence, where the log is out of reach. */
+    if (!progress.ending.started && program && (program->high || (program->confirm && err->status == STATUS_REFUSED)))
+        record_refusal(arena, &launch, &progress, err);
+    secrets_wipe(&launch, &progress.secrets);
+    launch_directory_remove(arena, &progress.own);
     if (ran)
-        *status = pass_on(wait_status);
+        *status = pass_on(progress.ending.status);
     return ran;
 }

@@ -1,109 +1,143 @@
 /* `stile pin`. */
-#include "launcher/prepare/pin.h"
-
 #include "launcher/cli/advice.h"
 #include "launcher/cli/subcommands.h"
-#include "launcher/store/audit.h"
-#include "launcher/system/file.h"
+#include "launcher/system/atomic_file.h"
+#include "launcher/system/message.h"
 #include "policy/language/edit.h"
 
-/* Notes each program that an operand means, by its name or by its file. */
-static bool choose(const struct context *context, const char *operand, struct table *chosen, struct error *err)
+/* Notes each program that an operand means, by its name or else by its file. */
+static bool choose(struct arena *arena, const struct resolved_policy *resolved, const struct request *request,
+                   const char *operand, struct table *chosen, struct error *err)
 {
-    struct arena *arena = context->host.arena;
     const char *path = NULL;
+    const char *guess = "";
     bool found = false;
-    if (!host_path(&context->host, operand, &path, err))
+    FOR_EACH (program, resolved->policy->programs) {
+        if (text_equal(program->name, operand)) {
+            table_put(arena, chosen, program->name, program);
+            return true;
+        }
+        if (!*guess && word_distance(operand, program->name) >= 0)
+            guess = arena_format(arena, "; did you mean '%s'?", program->name);
+    }
+    if (!request_path(arena, request, operand, &path, err))
         return false;
     path = resolve_path(arena, path)->path;
-    for (int by_file = 0; by_file <= 1 && !found; by_file++) {
-        FOR_EACH (program, context->policy.programs) {
-            if (by_file ? text_equal(program->first[KEY_PATH]->place->path, path)
-                        : text_equal(program->name, operand)) {
-                table_put(arena, chosen, program->name, program);
-                found = true;
-            }
+    FOR_EACH (program, resolved->policy->programs) {
+        if (text_equal(resolved_find(resolved, program->path)->path, path)) {
+            table_put(arena, chosen, program->name, program);
+            found = true;
         }
     }
-    return found
-           || FAIL(err, "%s lists no program by the name or path '%s'%s", context->source.name, operand,
-                   section_guess(arena, context->policy.programs, operand));
+    return found || FAIL(err, "%s lists no program by the name or path '%s'%s", resolved->name, operand, guess);
 }
 
-static bool rewrite(struct context *context, struct bytes bytes, struct error *err)
+/* The new policy is on disk before the record changes, so a full disk leaves both as they were. */
+static bool replace_policy(struct arena *arena, const struct loaded_policy *loaded, struct bytes bytes,
+                           struct atomic_file *new, struct error *err)
 {
-    const struct host *host = &context->host;
-    const struct resolved_path *place = context->source.place;
-    struct policy check;
-    struct directory parent;
-    if (!policy_parse(host->arena, context->source.name, bytes, &check, err))
-        return false;
-    if (!directory_open(host->arena, path_parent(host->arena, place->path), 0, &parent)
-        || !file_publish(&parent, path_name(place->path), bytes, S_IRUSR | S_IWUSR, true))
-        return FAIL(err, "cannot write %s, which is unchanged: %m", context->source.name);
+    const struct policy_file *file = &loaded->file;
+    const struct state_directory *state = &loaded->stores.state;
+    bool recorded = file->trust.level == TRUST_RECORDED;
+    struct error ignored;
+    if (!atomic_file_secure(new))
+        return FAIL(err, "cannot write %s, which is unchanged: %m", file->name);
     /* What is recorded is the trusted bytes with the new pins, never what the file may hold by now. */
-    return context->trust.level != TRUST_RECORDED || trust_record(host, &context->state, place, bytes, err);
+    if (recorded && !trust_record(arena, state, file->path, bytes, err))
+        return false;
+    if (atomic_file_publish(new, new->directory, path_name(file->path->path), true))
+        return true;
+    error_set(err, STATUS_FAILED, NULL, "cannot write %s, which is unchanged: %m", file->name);
+    (void)!(recorded && trust_record(arena, state, file->path, file->bytes, &ignored));
+    return false;
 }
 
-static void announce(struct context *context, const struct section *program, const char *digest)
+static bool rewrite(struct arena *arena, const struct loaded_policy *loaded, struct bytes bytes, struct error *err)
 {
-    const struct host *host = &context->host;
-    const struct entry *old = program->first[KEY_SHA256];
-    const char *path = program->first[KEY_PATH]->text;
-    const char *warning = advice_for_script(context, program);
+    const struct policy_file *file = &loaded->file;
+    struct policy parsed;
+    struct directory parent;
+    struct atomic_file new = {.handle = -1};
+    if (!policy_parse(arena, file->name, bytes, &parsed, err))
+        return false;
+    bool written = directory_open(arena, path_parent(arena, file->path->path), 0, &parent)
+                   && atomic_file_write(&parent, path_name(file->path->path), bytes, S_IRUSR | S_IWUSR, &new);
+    written = written ? replace_policy(arena, loaded, bytes, &new, err)
+                      : FAIL(err, "cannot write %s, which is unchanged: %m", file->name);
+    atomic_file_end(&new);
+    return written;
+}
+
+static void announce(struct arena *arena, const struct loaded_policy *loaded, const struct program *program,
+                     const char *digest)
+{
+    const struct entry *old = program->pin;
+    const char *warning = advice_for_script(arena, loaded->resolved, program);
     if (old && text_equal(old->text, digest)) {
-        HOST_PRINT(host, "%s (%s) is unchanged", program->name, path);
+        PRINT(arena, "%s (%s) is unchanged", program->name, program->path->text);
     } else {
-        HOST_PRINT(host, "pinned %s (%s): %s%s", program->name, path, digest,
-                   old ? arena_format(host->arena, ", was %.12s", old->text) : "");
-        audit_note(context,
-                   &(struct audit_event){.action = "pin", .result = "pinned", .program = program, .digest = digest});
+        PRINT(arena, "pinned %s (%s): %s%s", program->name, program->path->text, digest,
+              old ? arena_format(arena, ", was %.12s", old->text) : "");
+        struct audit_log log = load_audit_log(loaded, program);
+        audit_note(
+            arena, &log,
+            &(struct audit_event){.action = "pin", .result = "pinned", .program = program->name, .digest = digest});
+        handle_close(&log.handle);
     }
     if (warning)
-        host_say(host->arena, arena_format(host->arena, "warning: %s", warning));
+        SAY(arena, "warning: %s", warning);
 }
 
-bool run_pin(struct context *context, int *status, struct error *err)
+static bool pin_programs(struct arena *arena, const struct loaded_policy *loaded, const struct table *chosen,
+                         struct error *err)
 {
-    struct arena *arena = context->host.arena;
-    struct table chosen = {0};
     const char **digests = NULL;
     size_t count = 0;
     bool any = false;
     bool changed = false;
-    *status = 0;
-    if (!context_read(context, NULL, err) || !context_parse(context, err))
-        return false;
-    if (!context->source.place)
-        return FAIL(err, NO_POLICY);
-    if (!context->policy.programs)
-        return FAIL(err, "%s lists no program; add a [program NAME] section with its 'path' first",
-                    context->source.name);
-    if (!context_survey(context, err))
-        return false;
-    for (char **operand = context->options.operands; *operand; operand++)
-        if (!choose(context, *operand, &chosen, err))
+    FOR_EACH (program, loaded->policy->programs) {
+        /* The system's own programs are pinned only on request, because each upgrade would break the pin. */
+        struct pin pin = {0};
+        bool wanted = chosen->count ? table_get(chosen, program->name) != NULL
+                                    : program->pin || pin_exposure(arena, loaded->resolved, program);
+        if (wanted && !pin_current(arena, loaded->resolved, program, &pin, err))
             return false;
-    FOR_EACH (program, context->policy.programs) {
-        /* The system's own programs are pinned only on request: each upgrade would break the pin. */
-        const struct entry *old = program->first[KEY_SHA256];
-        const char **digest = PUSH(arena, digests, count);
-        if ((chosen.count ? table_get(&chosen, program->name) != NULL : old || pin_needed(context, program))
-            && !pin_current(context, program, digest, err))
-            return false;
-        any |= *digest != NULL;
-        changed |= *digest && (!old || !text_equal(old->text, *digest));
+        *PUSH(arena, digests, count) = pin.digest;
+        any |= wanted;
+        changed |= wanted && (!program->pin || !text_equal(program->pin->text, pin.digest));
     }
-    if (changed && !rewrite(context, edit_pins(arena, context->source.bytes, &context->policy, digests), err))
+    if (changed && !rewrite(arena, loaded, edit_pins(arena, loaded->file.bytes, loaded->policy, digests), err))
         return false;
-    FOR_EACH (program, context->policy.programs)
+    FOR_EACH (program, loaded->policy->programs)
         if (*digests++)
-            announce(context, program, digests[-1]);
+            announce(arena, loaded, program, digests[-1]);
     if (!any)
-        HOST_PRINT(&context->host,
-                   "every listed program belongs to the system, and needs no pin; name one to pin it anyway");
-    if (!trust_holds(&context->trust))
-        host_say(arena,
-                 arena_format(arena, "%s is not trusted; read it, then run 'stile trust'", context->source.name));
+        PRINT(arena, "every listed program belongs to the system, and needs no pin; name one to pin it anyway");
+    return true;
+}
+
+bool run_pin(struct arena *arena, const struct options *options, const struct request *request, int *status,
+             struct error *err)
+{
+    struct loaded_policy loaded;
+    struct table chosen = {0};
+    *status = 0;
+    if (!load_read_locked(arena, request, options->overrides.policy_file, &loaded, err))
+        return false;
+    if (loaded.file.trust.level == TRUST_REDIRECTED)
+        return policy_file_require_trust(&loaded.file, err);
+    if (!load_parse(arena, request, &options->overrides.keys, &loaded, err))
+        return false;
+    if (!loaded.policy->programs)
+        return FAIL(err, "%s lists no program; add a [program NAME] section with its 'path' first", loaded.file.name);
+    if (!load_resolve(arena, request, &loaded, err))
+        return false;
+    for (char **operand = options->operands; *operand; operand++)
+        if (!choose(arena, loaded.resolved, request, *operand, &chosen, err))
+            return false;
+    if (!pin_programs(arena, &loaded, &chosen, err))
+        return false;
+    if (!trust_holds(&loaded.file.trust))
+        SAY(arena, "%s is not trusted; read it, then run 'stile trust'", loaded.file.name);
     return true;
 }

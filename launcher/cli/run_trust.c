@@ -1,65 +1,76 @@
 /* `stile trust`. */
 #include "launcher/cli/subcommands.h"
 #include "launcher/prepare/launch.h"
-#include "launcher/store/audit.h"
-#include "launcher/store/stores.h"
 #include "launcher/system/digest.h"
+#include "launcher/system/message.h"
 #include "policy/language/edit.h"
 
 #include <strings.h>
+#include <sys/file.h>
 
-static bool revoke(struct context *context, const char *file, struct error *err)
+static bool revoke(struct arena *arena, const struct request *request, const char *name, struct error *err)
 {
-    const struct host *host = &context->host;
+    struct state_directory state;
+    struct policy_file file;
+    CLOSING int lock = -1;
     bool existed = false;
-    if (!state_open(host, &context->state, err))
+    if (!state_find(arena, request, &state, err) || !trust_lock(&state, LOCK_EX, &lock, err))
         return false;
-    /* A policy that has vanished, or become a link, is just what one would want to forget. */
-    if (!source_find(host, &context->state, file, &context->source, err) && !context->source.place)
+    /* The search fails for a policy that has become a link, but its record can still be removed. */
+    if (!policy_file_find(arena, request, &state, name, &file, err) && !file.path)
         return false;
-    if (!context->source.place)
+    if (!file.path)
         return FAIL(err, NO_POLICY);
-    if (!trust_revoke(host, &context->state, context->source.place, &existed, err))
+    if (!trust_revoke(arena, &state, file.path, &existed, err))
         return false;
-    HOST_PRINT(host, existed ? "%s is no longer trusted" : "%s had no trust record", context->source.place->written);
+    PRINT(arena, existed ? "%s is no longer trusted" : "%s had no trust record", file.path->written);
+    struct audit_log log = audit_default(&state, file.path->path);
     if (existed)
-        audit_note(context, &(struct audit_event){.action = "trust", .result = "revoked"});
+        audit_note(arena, &log, &(struct audit_event){.action = "trust", .result = "revoked"});
     return true;
 }
 
-bool run_trust(struct context *context, int *status, struct error *err)
+static void announce(struct arena *arena, const struct policy_file *file, const char *digest)
 {
-    const struct host *host = &context->host;
-    const struct options *options = &context->options;
-    const struct source *source = &context->source;
-    const char *file = options->operands[0] ? options->operands[0] : options->given[OPTION_POLICY];
+    const struct trust *before = &file->trust;
+    PRINT(arena, "trusted %s (%s)", file->path->path,
+          before->level == TRUST_RECORDED ? "unchanged"
+          : before->recorded.length       ? "changed as below"
+                                          : "new");
+    PRINT(arena, "sha256 %s", digest);
+    if (before->recorded.length)
+        for (char **line = edit_difference(arena, before->recorded, file->bytes); *line; line++)
+            PRINT(arena, "  %s", *line);
+}
+
+bool run_trust(struct arena *arena, const struct options *options, const struct request *request, int *status,
+               struct error *err)
+{
+    const char *name = options->operands[0] ? options->operands[0] : options->overrides.policy_file;
     const char *expected = options->given[OPTION_SHA256];
+    struct loaded_policy loaded;
+    struct policy_file *file = &loaded.file;
     *status = 0;
     if (options->given[OPTION_REVOKE])
-        return expected ? FAIL(err, "--sha256 does not go with --revoke") : revoke(context, file, err);
-    if (!context_read(context, file, err) || (!source->place && !FAIL(err, NO_POLICY)) || !context_parse(context, err))
+        return expected ? FAIL(err, "--sha256 does not go with --revoke") : revoke(arena, request, name, err);
+    if (!load_read_locked(arena, request, name, &loaded, err)
+        || !load_parse(arena, request, &options->overrides.keys, &loaded, err))
         return false;
-    const char *digest = digest_bytes(host->arena, source->bytes);
+    const char *digest = digest_bytes(arena, file->bytes);
     if (expected && strcasecmp(expected, digest) != 0)
-        return FAIL(err, "%s has the sha256 %s, not %s, so it is not trusted", source->name, digest, expected);
-    if (!trust_record(host, &context->state, source->place, source->bytes, err))
+        return FAIL(err, "%s has the sha256 %s, not %s, so it is not trusted", file->name, digest, expected);
+    if (!trust_record(arena, &loaded.stores.state, file->path, file->bytes, err))
         return false;
-
-    struct trust before = context->trust;
-    HOST_PRINT(host, "trusted %s (%s)", source->place->path,
-               before.level == TRUST_RECORDED ? "unchanged"
-               : before.recorded.length       ? "changed as below"
-                                              : "new");
-    HOST_PRINT(host, "sha256 %s", digest);
-    if (before.recorded.length)
-        for (char **line = edit_difference(host->arena, before.recorded, source->bytes); *line; line++)
-            HOST_PRINT(host, "  %s", *line);
+    announce(arena, file, digest);
 
     /* The record stands even if this machine lacks something that the policy needs, but say so now. */
+    struct launch launch;
     struct error later;
-    context->trust.level = TRUST_RECORDED;
-    if (!context_survey(context, &later) || !launch_plan(&(struct launch){.context = context, .dry = true}, &later))
-        host_say(host->arena, arena_format(host->arena, "warning: a launch would fail: %s", later.text));
-    audit_note(context, &(struct audit_event){.action = "trust", .result = "trusted", .digest = digest});
+    file->trust.level = TRUST_RECORDED;
+    if (!load_resolve(arena, request, &loaded, &later)
+        || !launch_plan(arena, &loaded, request, &options->overrides, LAUNCH_UNNAMED, &launch, &later))
+        SAY(arena, "warning: a launch would fail: %s", later.text);
+    struct audit_log log = load_audit_log(&loaded, NULL);
+    audit_note(arena, &log, &(struct audit_event){.action = "trust", .result = "trusted", .digest = digest});
     return true;
 }

@@ -1,7 +1,7 @@
 /* `stile why`: one question to the plan that a launch would enforce. */
 #include "launcher/cli/subcommands.h"
 #include "launcher/prepare/launch.h"
-#include "launcher/prepare/suggest_grant.h"
+#include "launcher/system/message.h"
 #include "policy/plan/suggest.h"
 
 #include <errno.h>
@@ -16,70 +16,67 @@ static const char *cite(struct arena *arena, const struct entry *entry)
                         key_row(line->key)->name, line->text);
 }
 
-static bool answer(const struct launch *launch, const char *question, struct verdict verdict, const char *remedy)
+static bool answer(struct arena *arena, const char *question, struct verdict verdict, const char *remedy)
 {
-    const struct host *host = &launch->context->host;
     if (verdict.entry)
-        HOST_PRINT(host, "%s: %s, by %s", verdict.allowed ? "allowed" : "denied", question,
-                   cite(host->arena, verdict.entry));
+        PRINT(arena, "%s: %s, by %s", verdict.allowed ? "allowed" : "denied", question, cite(arena, verdict.entry));
     else
-        HOST_PRINT(host, "denied: %s; %s", question, remedy);
+        PRINT(arena, "denied: %s; %s", question, remedy);
     return verdict.allowed;
 }
 
-static bool answer_path(struct launch *launch, enum access access, const char *path)
+static bool answer_path(struct arena *arena, const struct launch *launch, enum access access, const char *path)
 {
-    struct context *context = launch->context;
-    struct arena *arena = context->host.arena;
-    const struct resolved_path *place = resolve_path(arena, path);
+    const struct plan *plan = launch->plan;
+    const struct resolved_path *file = resolve_path(arena, path);
     /* A grant must name something that exists, so a new file needs its directory. */
-    const struct resolved_path *target = place;
-    while (access == ACCESS_WRITE && target->error && target->path[1])
-        target = resolve_path(arena, path_parent(arena, target->path));
-    struct offer offer = offer_for(context, launch->program, target->path, access);
-    const char *remedy = "no line is offered, as it would open too much, or a secret";
-    if (offer.line)
-        remedy = arena_format(arena, "%sto allow it, put this %s: %s",
+    const struct resolved_path *target = access == ACCESS_WRITE ? resolve_nearest(arena, file) : file;
+    struct suggester suggester = suggester_make(arena, plan->resolved, launch->request->environment);
+    struct remedy remedy = suggest_remedy(arena, &suggester, plan->program, target->path, access);
+    const char *advice = "no line is offered, as it would open too much, or a secret";
+    if (remedy.line)
+        advice = arena_format(arena, "%sto allow it, put this %s: %s",
                               target->error == ENOENT ? "it does not exist; once it does, " : "",
-                              context_where_to_add(context, launch->program), offer_text(arena, offer));
-    if (access == ACCESS_SOCKET && launch->abi < ABI_UNIX)
-        remedy = "on this kernel only 'socket = any' allows it";
-    return answer(launch, arena_format(arena, "%s %s", access_name(access), place->path),
-                  plan_judge_place(&launch->plan, place, access), remedy);
+                              suggest_where(arena, plan->resolved, plan->program), suggest_text(arena, remedy));
+    if (access == ACCESS_SOCKET && plan->abi < ABI_UNIX)
+        advice = "on this kernel only 'socket = any' allows it";
+    return answer(arena, arena_format(arena, "%s %s", access_name(access), file->path),
+                  plan_judge_resolved(plan, file, access), advice);
 }
 
-static bool answer_port(const struct launch *launch, const struct entry *port)
+static bool answer_port(struct arena *arena, const struct plan *plan, const struct entry *port)
 {
-    struct arena *arena = launch->context->host.arena;
     const char *name = key_row(port->key)->name;
-    const char *line = launch->abi < ABI_TCP ? "network = on" : value_line(arena, name, port->text);
-    const char *scope = launch->plan.network != NETWORK_LOCAL ? ""
-                        : port->key == KEY_CONNECT            ? " beyond the sandbox's own loopback"
-                                                              : " on the sandbox's own loopback";
+    const char *line = plan->abi < ABI_TCP ? "network = on" : value_line(arena, name, port->text);
+    const char *scope = plan->network.mode != NETWORK_LOCAL ? ""
+                        : port->key == KEY_CONNECT          ? " beyond the sandbox's own loopback"
+                                                            : " on the sandbox's own loopback";
     return answer(
-        launch, arena_format(arena, "%s %s%s", name, port->text, scope),
-        plan_judge_port(&launch->plan, port->key == KEY_CONNECT ? RIGHT_CONNECT_TCP : RIGHT_BIND_TCP, port->number),
-        arena_format(arena, "to allow it, put this %s: %s", context_where_to_add(launch->context, launch->program),
-                     line));
+        arena, arena_format(arena, "%s %s%s", name, port->text, scope),
+        network_judge_port(&plan->network, port->key == KEY_CONNECT ? RIGHT_CONNECT_TCP : RIGHT_BIND_TCP, port->number),
+        arena_format(arena, "to allow it, put this %s: %s", suggest_where(arena, plan->resolved, plan->program), line));
 }
 
-bool run_why(struct context *context, int *status, struct error *err)
+bool run_why(struct arena *arena, const struct options *options, const struct request *request, int *status,
+             struct error *err)
 {
     static const enum access accesses[] = {ACCESS_READ, ACCESS_WRITE, ACCESS_EXEC, 0, 0, ACCESS_SOCKET};
-    char **operands = context->options.operands;
-    int verb = context->options.operand_count == 2 && *operands[1] ? choice_find(WHY_VERBS, operands[0]) : -1;
+    char **operands = options->operands;
+    int verb = options->operand_count == 2 && *operands[1] ? choice_find(WHY_VERBS, operands[0]) : -1;
     if (verb < 0)
         return FAIL(err, "usage: stile why read|write|exec|socket PATH, or stile why connect|listen PORT");
-    struct launch launch = {.context = context, .dry = true};
+    struct loaded_policy loaded;
+    struct launch launch;
     struct entry port = {.key = key_find(operands[0]), .origin.file = "why"};
     const char *path = NULL;
-    if (!context_load(context, err)
-        || !(options_name_a_command(&context->options) ? launch_prepare : launch_plan)(&launch, err))
+    if (!load_policy(arena, request, &options->overrides, &loaded, err)
+        || !launch_plan(arena, &loaded, request, &options->overrides, LAUNCH_UNNAMED, &launch, err))
         return false;
-    const char *expanded = survey_expand_home(context, operands[1]);
-    if (accesses[verb] ? !host_path(&context->host, expanded ? expanded : operands[1], &path, err)
-                       : !value_parse(context->host.arena, operands[1], &port, err))
+    const char *expanded = resolved_expand_home(arena, loaded.resolved, operands[1]);
+    if (accesses[verb] ? !request_path(arena, request, expanded ? expanded : operands[1], &path, err)
+                       : !value_parse(arena, operands[1], &port, err))
         return false;
-    *status = (path ? answer_path(&launch, accesses[verb], path) : answer_port(&launch, &port)) ? 0 : STATUS_NO;
+    bool allowed = path ? answer_path(arena, &launch, accesses[verb], path) : answer_port(arena, launch.plan, &port);
+    *status = allowed ? 0 : STATUS_NO;
     return true;
 }

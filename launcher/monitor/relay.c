@@ -71,7 +71,7 @@ static void take(struct arena *arena, struct relay *relay)
         relay->error = errno;
     if (count <= 0)
         end_stream(relay);
-    relay->owed -= count;
+    relay->bytes_left -= count;
     relay->pending = relay->error ? (struct bytes){0} : mask_stream_feed(&relay->stream, count < 0 ? 0 : (size_t)count);
     /* Most commands say little, and large buffers would be a good part of the cost of their launch. */
     if (count == FIRST_PIECE && relay->stream.piece == FIRST_PIECE) {
@@ -110,13 +110,13 @@ void relay_step(struct arena *arena, struct relay *relay, const struct pollfd *w
 void relay_note_exit(struct relay *relay)
 {
     int size = relay->from < 0 ? 0 : fcntl(relay->from, F_GETPIPE_SZ);
-    relay->owed = size > FULL_PIPE ? size : FULL_PIPE;
+    relay->bytes_left = size > FULL_PIPE ? size : FULL_PIPE;
 }
 
 void relay_wind_up(struct relay *relay, const struct pollfd *watched)
 {
     if (relay->from >= 0 && !relay->pending.length
-        && (relay->owed <= 0 || (watched[0].fd >= 0 && !watched[0].revents))) {
+        && (relay->bytes_left <= 0 || (watched[0].fd >= 0 && !watched[0].revents))) {
         end_stream(relay);
         relay->pending = mask_stream_feed(&relay->stream, 0);
     }

@@ -13,8 +13,8 @@ struct relay {
     bool terminal;
     struct mask_stream stream;
     struct bytes pending;
-    long long owed; /* After the command has ended: how much it can have left in the pipe. */
-    int error;      /* Why output was lost, if not because the reader went away. */
+    long long bytes_left; /* After the command has ended: how much it can have left in the pipe. */
+    int error;            /* Why output was lost, if not because the reader went away. */
 };
 
 /* Opens a pipe, or a pseudo-terminal if `to` is a terminal. Failure is in errno. */

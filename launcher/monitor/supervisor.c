@@ -3,7 +3,9 @@
 #include "launcher/monitor/explain/tracer.h"
 #include "launcher/monitor/relay.h"
 #include "launcher/sandbox/sandbox.h"
+#include "launcher/system/clock.h"
 #include "launcher/system/processes.h"
+#include "launcher/system/self.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -17,7 +19,10 @@ enum { TERM_GRACE = 5000, KILL_INTERVAL = 20, OUTPUT_GRACE = 250, STALL_GRACE = 
 enum { REAPS_AT_ONCE = 64 };
 
 struct supervisor {
-    struct launch *launch;
+    const struct launch *launch;
+    struct secrets *secrets;
+    char *const *environment;
+    struct error *child_error; /* Why the child could not exec. */
     struct arena *arena;
     pid_t child; /* 0 once it has ended. */
     int status;
@@ -25,56 +30,52 @@ struct supervisor {
     timer_t interrupter;
     struct relay relays[2];
     size_t relay_count;
-    bool shares_relay; /* Both streams lead to one place, so one relay keeps their order. */
+    int streams[3]; /* What the command gets. */
     struct tracer tracer;
-    struct table strangers; /* Children from before the launch. */
+    struct table earlier_children; /* Those that stile had before it started the command. */
     bool childless, reaping, timed_out, asked_to_stop;
-    bool asked_to_end, hurried;                /* Someone wants the launch over; and so its output is given up. */
+    bool asked_to_end;     /* A signal such as TERM has come, and the command has not survived it. */
+    bool output_abandoned; /* The launch is over, and nobody is reading the rest of its output. */
     long long deadline, kill_at, output_until; /* Each is 0 while it does not apply. */
 };
 
 bool supervisor_is_needed(const struct launch *launch)
 {
-    return program_is_high(launch->program) || launch->plan.timeout || launch->context->options.given[OPTION_EXPLAIN]
+    return program_is_high(launch->command.program) || launch->plan->timeout || launch->overrides->explain
            || getpid() == 1;
 }
 
 static bool open_relays(struct supervisor *self)
 {
-    struct secrets *secrets = &self->launch->secrets;
-    struct stat streams[STDERR_FILENO + 1] = {0};
-    if (!secrets->mask.count || !section_number(self->launch->program, KEY_MASK, true))
+    const int *streams = self->launch->request->streams;
+    struct secrets *secrets = self->secrets;
+    struct stat files[STDERR_FILENO + 1] = {0};
+    if (!secrets->mask.count || !self->launch->command.program->mask)
         return true;
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO; stream++) {
-        int flags = fcntl(stream, F_GETFD);
-        if (flags < 0 || fstat(stream, &streams[stream]) != 0)
+        int flags = fcntl(streams[stream], F_GETFL);
+        if (flags < 0 || fstat(streams[stream], &files[stream]) != 0)
             return false;
-        self->shares_relay =
-            self->relay_count && streams[1].st_dev == streams[2].st_dev && streams[1].st_ino == streams[2].st_ino;
-        if (!(flags & FD_CLOEXEC) && !self->shares_relay
-            && !relay_open(&secrets->arena, &secrets->mask, stream, &self->relays[self->relay_count++]))
+        if (flags & O_PATH) /* The stream was closed. */
+            continue;
+        /* Where both streams lead to one place, one relay keeps their order. */
+        if (!(self->relay_count && files[1].st_dev == files[2].st_dev && files[1].st_ino == files[2].st_ino)
+            && !relay_open(&secrets->arena, &secrets->mask, streams[stream], &self->relays[self->relay_count++]))
             return false;
+        self->streams[stream] = self->relays[self->relay_count - 1].command_end;
     }
-    /* A pager would look for its keys on the relay's terminal, which has none. */
-    if (self->relays[0].terminal && !plan_variable(&self->launch->plan, "PAGER"))
-        plan_set_variable(self->arena, &self->launch->plan, "PAGER", "cat", NULL);
     return true;
 }
 
 static _Noreturn void run_child(struct supervisor *self, pid_t parent, const sigset_t *caller_mask)
 {
-    struct error err;
-    bool ready = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent
-                 && tracer_await(&self->tracer, &self->launch->plan);
-    for (size_t i = 0; i < self->relay_count; i++)
-        ready = ready && dup2(self->relays[i].command_end, self->relays[i].to) >= 0;
-    if (ready && (!self->shares_relay || dup2(STDOUT_FILENO, STDERR_FILENO) >= 0)
+    const struct plan *plan = self->launch->plan;
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent && tracer_await(&self->tracer, &plan)
         && sigprocmask(SIG_SETMASK, caller_mask, NULL) == 0)
-        launch_become(self->launch, &err);
+        sandbox_enter(self->arena, plan, &self->launch->execution, self->streams, self->environment, self->child_error);
     else
-        error_set(&err, STATUS_FAILED, NULL, "cannot start the command under its supervisor: %m");
-    host_say(self->arena, err.text);
-    _exit(err.status);
+        error_set(self->child_error, STATUS_FAILED, NULL, "cannot start the command under its supervisor: %m");
+    _exit(self->child_error->status);
 }
 
 static void interrupt(int number)
@@ -87,18 +88,18 @@ static bool start_timers(struct supervisor *self)
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = INTERRUPT_SIGNAL};
     if (self->relay_count && timer_create(CLOCK_MONOTONIC, &event, &self->interrupter) != 0)
         return false;
-    time_t seconds = (time_t)self->launch->plan.timeout;
+    time_t seconds = (time_t)self->launch->plan->timeout;
     if (!seconds)
         return true;
     /* The supervisor stops when its command does, and SIGCONT wakes it for the deadline. */
     timer_t alarm = NULL;
     event.sigev_signo = SIGCONT;
-    self->deadline = host_milliseconds() + seconds * 1000;
+    self->deadline = clock_milliseconds() + seconds * 1000;
     return timer_create(CLOCK_MONOTONIC, &event, &alarm) == 0
            && timer_settime(alarm, 0, &(struct itimerspec){{1, 0}, {seconds, 0}}, NULL) == 0;
 }
 
-/* Whatever the supervisor kept open would keep a pipe's other end from seeing that the command has closed it. */
+/* If the supervisor kept a pipe open, its other end could not see that the command has closed it. */
 static void release(int descriptor)
 {
     CLOSING int nothing = path_open("/", O_PATH);
@@ -107,36 +108,39 @@ static void release(int descriptor)
 
 static void let_go(struct supervisor *self)
 {
+    const int *streams = self->launch->request->streams;
     for (size_t i = 0; i < self->relay_count; i++)
         handle_close(&self->relays[i].command_end);
-    if (!self->relay_count && !self->launch->context->options.given[OPTION_EXPLAIN])
-        secrets_wipe(self->launch->context, &self->launch->secrets);
-    release(STDIN_FILENO);
+    if (!self->relay_count && !self->launch->overrides->explain)
+        secrets_wipe(self->launch, self->secrets);
+    release(streams[STDIN_FILENO]);
     if (!self->relay_count)
-        release(STDOUT_FILENO);
-    FOR_EACH (entry, self->launch->context->policy.top.first[KEY_FD])
+        release(streams[STDOUT_FILENO]);
+    FOR_EACH (entry, self->launch->loaded->policy->descriptors.first)
         if (entry->number > STDERR_FILENO && fcntl((int)entry->number, F_GETFD) == 0)
             release((int)entry->number);
 }
 
 static bool start(struct supervisor *self, struct error *err)
 {
-    struct launch *launch = self->launch;
+    const struct launch *launch = self->launch;
     sigset_t all;
     sigset_t caller_mask;
-    if (launch->plan.timeout && getpid() != 1) {
+    if (launch->plan->timeout && getpid() != 1) {
         if (!processes_are_visible(self->arena))
             return FAIL(err, "'timeout' needs /proc, to find all that the command starts");
-        self->strangers = processes_children(self->arena);
+        self->earlier_children = processes_children(self->arena);
     }
-    bool explain = launch->context->options.given[OPTION_EXPLAIN];
+    bool explain = launch->overrides->explain;
     pid_t parent = getpid();
     (void)sigfillset(&all);
-    bool ready = open_relays(self) && sigprocmask(SIG_BLOCK, &all, &caller_mask) == 0
+    self->child_error = self_share_error();
+    memcpy(self->streams, launch->request->streams, sizeof self->streams);
+    bool ready = self->child_error && open_relays(self) && sigprocmask(SIG_BLOCK, &all, &caller_mask) == 0
                  && sigdelset(&all, INTERRUPT_SIGNAL) == 0
                  && (self->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0
                  && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && start_timers(self)
-                 && prctl(PR_SET_DUMPABLE, (int)explain) == 0 && tracer_prepare(&self->tracer, launch, explain);
+                 && prctl(PR_SET_DUMPABLE, (int)explain) == 0 && tracer_prepare(self->arena, launch, &self->tracer);
     self->child = ready ? fork() : -1;
     if (self->child == 0)
         run_child(self, parent, &caller_mask);
@@ -146,10 +150,11 @@ static bool start(struct supervisor *self, struct error *err)
     let_go(self);
     if ((!explain || prctl(PR_SET_DUMPABLE, 0) == 0)
         && sigaction(INTERRUPT_SIGNAL, &(struct sigaction){.sa_handler = interrupt}, NULL) == 0
-        && sigprocmask(SIG_SETMASK, &all, NULL) == 0 && (!launch->context->user.switches || privileges_drop(err)))
+        && sigprocmask(SIG_SETMASK, &all, NULL) == 0 && privileges_drop(err))
         return true;
+    error_set(err, STATUS_FAILED, NULL, "cannot set up the supervisor: %m");
     (void)kill(self->child, SIGKILL);
-    return FAIL(err, "cannot set up the supervisor: %m");
+    return false;
 }
 
 /* Stops along with the command, so that the caller's shell sees the job stop. */
@@ -183,8 +188,8 @@ static void reap(struct supervisor *self)
         } else if (pid > 0 && pid == self->child) {
             self->child = 0;
             self->status = status;
-            self->asked_to_end &= WIFSIGNALED(status); /* One that it survived is no reason to cut its output. */
-            self->output_until = host_milliseconds() + OUTPUT_GRACE;
+            self->asked_to_end &= WIFSIGNALED(status); /* A signal that it survived is no reason to cut its output. */
+            self->output_until = clock_milliseconds() + OUTPUT_GRACE;
             for (size_t i = 0; i < self->relay_count; i++)
                 relay_note_exit(&self->relays[i]);
         }
@@ -210,7 +215,7 @@ static void handle_signal(struct supervisor *self, const struct signalfd_siginfo
 
 static bool output_is_done(const struct supervisor *self)
 {
-    return self->hurried
+    return self->output_abandoned
            || ((self->relay_count < 1 || relay_is_done(&self->relays[0]))
                && (self->relay_count < 2 || relay_is_done(&self->relays[1])));
 }
@@ -220,14 +225,14 @@ static size_t signal_all(const struct supervisor *self, int number)
     if (self->child && number == SIGKILL) /* /proc may hide it. */
         (void)kill(self->child, number);
     return getpid() == 1 ? kill(-1, number) == 0
-                         : processes_signal_descendants(self->arena, getpid(), &self->strangers, number);
+                         : processes_signal_descendants(self->arena, getpid(), &self->earlier_children, number);
 }
 
 /* Under a timeout nothing outlives the launch: what is left when the time or the command is up gets TERM, then KILL. */
 static void keep_time(struct supervisor *self, long long now)
 {
-    self->hurried |= self->asked_to_end && !self->child && now >= self->output_until + STALL_GRACE;
-    if (self->strangers.count && !self->child && !self->childless)
+    self->output_abandoned |= self->asked_to_end && !self->child && now >= self->output_until + STALL_GRACE;
+    if (self->earlier_children.count && !self->child && !self->childless)
         self->childless = !signal_all(self, 0);
     if (self->deadline && (now >= self->deadline || (!self->child && output_is_done(self)))) {
         self->timed_out = self->child || !output_is_done(self);
@@ -239,7 +244,7 @@ static void keep_time(struct supervisor *self, long long now)
         }
     } else if (self->kill_at && now >= self->kill_at) {
         self->kill_at = now + KILL_INTERVAL;
-        self->hurried |= self->childless;
+        self->output_abandoned |= self->childless;
         signal_all(self, SIGKILL);
     }
 }
@@ -250,7 +255,7 @@ static int time_to_wait(const struct supervisor *self, long long now)
     for (size_t i = 0; !self->child && i < self->relay_count; i++)
         if (self->relays[i].from >= 0 && !self->relays[i].pending.length && self->output_until < next)
             next = self->output_until;
-    if (self->asked_to_end && !self->child && !self->hurried && self->output_until + STALL_GRACE < next)
+    if (self->asked_to_end && !self->child && !self->output_abandoned && self->output_until + STALL_GRACE < next)
         next = self->output_until + STALL_GRACE;
     return self->reaping || next <= now ? 0 : next - now < INT32_MAX ? (int)(next - now) : INT32_MAX;
 }
@@ -261,37 +266,42 @@ static void turn(struct supervisor *self)
     struct signalfd_siginfo infos[8];
     for (size_t i = 0; i < self->relay_count; i++)
         relay_watch(&self->relays[i], watched + 1 + 2 * i);
-    long long now = host_milliseconds();
+    long long now = clock_milliseconds();
     bool overdue = !self->child && now >= self->output_until;
     if (poll(watched, 1 + 2 * self->relay_count, time_to_wait(self, now)) < 0)
         return;
     for (size_t i = 0; i < self->relay_count; i++) {
-        relay_step(&self->launch->secrets.arena, &self->relays[i], watched + 1 + 2 * i, self->interrupter);
+        relay_step(&self->secrets->arena, &self->relays[i], watched + 1 + 2 * i, self->interrupter);
         if (overdue)
             relay_wind_up(&self->relays[i], watched + 1 + 2 * i);
-        if (self->child && self->relays[i].to == STDOUT_FILENO && relay_is_done(&self->relays[i])
-            && watched[2 + 2 * i].fd >= 0)
-            release(STDOUT_FILENO);
+        if (self->child && self->relays[i].to == self->launch->request->streams[STDOUT_FILENO]
+            && relay_is_done(&self->relays[i]) && watched[2 + 2 * i].fd >= 0)
+            release(self->relays[i].to);
     }
     ssize_t size = watched[0].revents ? read(self->signals, infos, sizeof infos) : 0;
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *infos; i++)
         handle_signal(self, &infos[i]);
     reap(self);
-    keep_time(self, host_milliseconds());
+    keep_time(self, clock_milliseconds());
 }
 
-bool supervise(struct launch *launch, int *status, struct error *err)
+bool supervise(struct arena *arena, const struct launch *launch, struct secrets *secrets, char *const *environment,
+               struct ending *ending, struct error *err)
 {
-    struct supervisor self = {.launch = launch, .arena = launch->context->host.arena};
+    struct supervisor self = {.launch = launch, .arena = arena, .secrets = secrets, .environment = environment};
     if (!start(&self, err))
         return false;
-    while (self.child || !output_is_done(&self) || (launch->plan.timeout && !self.childless))
+    while (self.child || !output_is_done(&self) || (launch->plan->timeout && !self.childless))
         turn(&self);
-    tracer_report(&self.tracer);
-    *status = self.status;
+    if (self.child_error->status) {
+        *err = *self.child_error;
+        return false;
+    }
+    *ending = (struct ending){.started = true, .status = self.status};
+    tracer_report(&self.tracer, &secrets->mask);
     if (self.timed_out)
         return FAIL_WITH(err, STATUS_TIMEOUT, NULL, "%s timed out after %llu s", launch->command.found,
-                         (unsigned long long)launch->plan.timeout);
+                         (unsigned long long)launch->plan->timeout);
     errno = self.tracer.attached ? self.tracer.error : 0;
     if (errno)
         return FAIL(err, "--explain lost hold of %s, and ended it: ptrace: %m", launch->command.found);

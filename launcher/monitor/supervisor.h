@@ -1,8 +1,14 @@
 /* stile as the command's parent: for PID 1, a high-tier clean-up, the mask, a timeout, or --explain. */
 #pragma once
 
-#include "launcher/prepare/launch.h"
+#include "launcher/prepare/secrets.h"
+
+struct ending {
+    bool started; /* The exec succeeded, or the child was killed before it could fail. */
+    int status;   /* As from wait. */
+};
 
 bool supervisor_is_needed(const struct launch *launch);
-/* Runs the command in a child, to its end. `*status` is as from wait. */
-MUST_USE bool supervise(struct launch *launch, int *status, struct error *err);
+/* Runs the command in a child, to its end. Once the child exists, this process has no privileges left. */
+MUST_USE bool supervise(struct arena *arena, const struct launch *launch, struct secrets *secrets,
+                        char *const *environment, struct ending *ending, struct error *err);

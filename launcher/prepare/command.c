@@ -1,93 +1,59 @@
 #include "launcher/prepare/command.h"
 
+#include "policy/plan/environment.h"
 #include "policy/plan/match.h"
-#include "policy/plan/plan.h"
 
 #include <errno.h>
-#include <unistd.h>
 
-const struct resolved_path *command_open(struct arena *arena, const char *directory, const char *path)
-{
-    const char *absolute = path_join(arena, directory, path);
-    struct resolved_path *file = NULL;
-    if (!path_may_execute(absolute)) {
-        file = NEW(arena, struct resolved_path);
-        *file = (struct resolved_path){.written = absolute, .path = absolute, .handle = -1, .error = errno};
-        return file;
-    }
-    file = resolve_open(arena, absolute, O_RDONLY);
-    if (file->error == EACCES)
-        file = resolve_open(arena, absolute, O_PATH);
-    if (!file->error && !S_ISREG(file->mode)) {
-        resolved_close(file);
-        file->error = S_ISDIR(file->mode) ? EISDIR : EACCES;
-    }
-    return file;
-}
+struct search {
+    struct arena *arena;
+    const struct resolved_policy *resolved;
+    const char *directory;
+    const char *path;
+};
 
-const struct resolved_path *command_search(struct arena *arena, const char *directory, const char *search_path,
-                                           const char *name, const char **found)
+static void look_up(const struct search *search, struct command *command)
 {
-    static const struct resolved_path nowhere = {.handle = -1, .error = ENOENT};
-    const struct resolved_path *denied = &nowhere;
-    for (const char *item = NULL; *name && (item = path_list_take(arena, &search_path));) {
-        *found = path_join(arena, item, name);
-        const struct resolved_path *file = command_open(arena, directory, *found);
-        int error = file->error;
-        if (error != ENOENT && error != ENOTDIR && error != EACCES && error != EISDIR && error != ELOOP)
-            return file;
-        /* A directory on PATH that cannot be searched does not make a missing command a forbidden one. */
-        if (error == EACCES && !resolve_path(arena, file->written)->error)
-            denied = file;
-    }
-    return denied;
-}
-
-static void look_up(struct context *context, const char *directory, struct command *command)
-{
-    struct arena *arena = context->host.arena;
+    struct arena *arena = search->arena;
     const char *name = command->found = command->words[0];
     if (strchr(name, '/')) {
-        command->file = command_open(arena, directory, name);
+        command->file = executable_open(arena, search->directory, name);
         return;
     }
-    const char *search_path = environment_search_path(arena, &context->site, context->host.environment);
-    command->file = command_search(arena, directory, search_path, name, &command->found);
+    command->file = executable_search(arena, search->directory, search->path, name, &command->found);
     if (command->file->error == ENOENT && *name) {
-        const struct resolved_path *here = command_open(arena, directory, name);
-        if (!here->error && match_file(&context->site, name, here))
-            *command = (struct command){command->words, here->written, here, command->merges_streams};
+        const struct resolved_path *here = executable_open(arena, search->directory, name);
+        if (!here->error && match_file(search->resolved, name, here)) {
+            command->found = here->written;
+            command->file = here;
+        }
     }
 }
 
 /* Whether the string is a listed program and its arguments, which can then run with no shell between. */
-static bool take_as_words(struct context *context, const char *directory, const char *string, struct command *command)
+static bool take_as_words(const struct search *search, const char *string, struct command *command)
 {
-    struct arena *arena = context->host.arena;
+    struct arena *arena = search->arena;
     struct words words;
     size_t length = strlen(string += strspn(string, " \t\n"));
     while (length && strchr(" \t\n", string[length - 1]))
         length--;
     bool merges = length > 5 && text_is_blank(string[length - 5]) && text_starts(string + length - 4, "2>&1");
     length -= merges ? 5 : 0;
-    if (!context->policy.programs || (length && string[length - 1] == '\\')
+    if (!search->resolved->policy->programs || (length && string[length - 1] == '\\')
         || !words_split(arena, arena_copy(arena, string, length), &words) || !words.plain || !words.count
         || words.items[0][text_name_length(words.items[0])] == '=')
         return false;
     *command = (struct command){.words = words.items, .merges_streams = merges};
-    look_up(context, directory, command);
-    return !command->file->error && match_file(&context->site, words.items[0], command->file);
+    look_up(search, command);
+    return !command->file->error && match_file(search->resolved, words.items[0], command->file);
 }
 
-static void take_as_script(struct context *context, const char *directory, char *string, struct command *command)
+static void take_as_script(const struct search *search, char *string, struct command *command)
 {
-    struct arena *arena = context->host.arena;
-    const struct section *mentioned = match_mention(&context->site, string);
-    if (mentioned)
-        host_say(arena, arena_format(arena,
-                                     "hint: %s gets its secrets only when it is the whole command, in plain "
-                                     "words; inside a shell line it runs without them",
-                                     mentioned->first[KEY_PATH]->text));
+    struct arena *arena = search->arena;
+    const struct program *mentioned = match_mention(search->resolved, string);
+
     static char *const shells[] = {"bash", "sh"};
     char **words = arena_allocate(arena, 5 * sizeof *words);
     words[1] = "-c";
@@ -96,20 +62,28 @@ static void take_as_script(struct context *context, const char *directory, char 
     for (size_t i = 0; i < COUNT(shells) && (i == 0 || command->file->error); i++) {
         words[0] = shells[i];
         *command = (struct command){.words = words};
-        look_up(context, directory, command);
+        look_up(search, command);
         if (command->file->error)
-            command->file = command_search(arena, directory, SYSTEM_PATH, words[0], &command->found);
+            command->file = executable_search(arena, search->directory, SYSTEM_PATH, words[0], &command->found);
     }
+    if (mentioned)
+        command->hint = arena_format(arena,
+                                     "hint: %s gets its secrets only when it is the whole command, in plain "
+                                     "words; inside a shell line it runs without them",
+                                     mentioned->path->text);
 }
 
-bool command_find(struct context *context, const char *directory, struct command *command, struct error *err)
+bool command_find(struct arena *arena, const struct resolved_policy *resolved, const struct request *request,
+                  const char *directory, struct command *command, struct error *err)
 {
-    char *string = context->options.given[OPTION_STRING];
+    const struct search *search =
+        &(struct search){arena, resolved, directory, environment_search_path(arena, resolved, request->environment)};
+    char *string = request->string;
     if (!string) {
-        *command = (struct command){.words = context->options.command};
-        look_up(context, directory, command);
-    } else if (!take_as_words(context, directory, string, command)) {
-        take_as_script(context, directory, string, command);
+        *command = (struct command){.words = request->words};
+        look_up(search, command);
+    } else if (!take_as_words(search, string, command)) {
+        take_as_script(search, string, command);
     }
     const char *name = command->words[0];
     errno = command->file->error;
@@ -121,19 +95,7 @@ bool command_find(struct context *context, const char *directory, struct command
     if (errno == EACCES)
         return REFUSE(err, "%s is not executable: %m; is 'chmod +x' missing?",
                       strchr(name, '/') ? name : command->file->written);
-    return !errno || REFUSE(err, "cannot run %s: %m", name);
-}
-
-bool command_read_head(struct arena *arena, const struct resolved_path *file, struct bytes *head, struct script *script,
-                       struct error *err)
-{
-    char *data = arena_allocate(arena, SCRIPT_HEAD_SIZE);
-    ssize_t length = pread(file->handle, data, SCRIPT_HEAD_SIZE, 0);
-    *head = (struct bytes){data, length < 0 ? 0 : (size_t)length};
-    *script = (struct script){0};
-    if (length < 0)
-        return errno == EBADF || FAIL(err, "cannot read %s: %m", file->path);
-    return script_parse(arena, *head, script)
-           || REFUSE(err, "cannot run %s: its #! line names no interpreter, or is longer than %d bytes", file->path,
-                     SCRIPT_HEAD_SIZE - 1);
+    if (errno)
+        return REFUSE(err, "cannot run %s: %m", name);
+    return match_command(arena, resolved, command->words, command->file, &command->program, err);
 }

@@ -1,9 +1,10 @@
 /*
- * Links in the private HOME to what is granted beneath the real one. The sandbox can write that directory, so nothing
- * here follows a link. HOME.links, beside it and out of the sandbox's reach, lists the links of the last launch:
- * one whose grant is gone would turn a harmless ENOENT into a fatal EACCES.
+ * The sandbox can write the private HOME, so nothing here follows a link. HOME.links lies beside it, out of the
+ * sandbox's reach, and lists the links of the last launch. A link whose grant is gone must be removed, because it would
+ * turn a harmless ENOENT into a fatal EACCES.
  */
-#include "launcher/prepare/workdirs.h"
+#include "launcher/prepare/home_links.h"
+
 #include "launcher/system/file.h"
 
 #include <errno.h>
@@ -19,14 +20,14 @@ struct linker {
 };
 
 /* The grant's path below the real home, or NULL if it gets no link. */
-static const char *link_name(const struct plan *plan, const struct rule *rule)
+static const char *link_name(const struct plan *plan, const struct grant *rule)
 {
-    const char *home = plan->site->home;
-    const char *path = rule->place->written;
-    if (rule->entry->key == KEY_COUNT || rule->part || !path_covers(home, path) || !*path_beneath(home, path))
+    const char *home = plan->resolved->home;
+    const char *path = rule->path->written;
+    if (grant_has_no_line(rule) || rule->split || !path_covers(home, path) || !*path_beneath(home, path))
         return NULL;
     /* What another sandbox can write must not turn up as a dotfile of a high-tier program that did not ask for it. */
-    if (program_is_high(plan->program) && !rule->own && site_writer(plan->site, rule->place))
+    if (program_is_high(plan->program) && !rule->program && resolved_writer(plan->resolved, rule->path))
         return NULL;
     return path_beneath(home, path);
 }
@@ -68,7 +69,7 @@ static void make_way(struct arena *arena, const struct directory *parent, const 
     if (!directory_status(parent, name, &status)
         || ((S_ISLNK(status.st_mode) || S_ISDIR(status.st_mode)) && directory_remove(parent, name)))
         return;
-    if (host_random_name(id, sizeof id - 1))
+    if (directory_random_name(id, sizeof id - 1))
         directory_rename(parent, name, parent, arena_format(arena, "%.200s.stile-%s", name, id), false);
 }
 
@@ -126,20 +127,17 @@ static void update_lasting(const struct linker *linker, const struct table *want
         links_are_there(linker, list, true);
 }
 
-void home_link_grants(const struct quarters *quarters, const struct plan *plan)
+void home_links_update(struct arena *arena, const struct plan *plan, const struct resolved_path *home)
 {
-    const struct context *context = quarters->context;
-    const char *real_home = context->site.home;
-    if (quarters->dry || !quarters->home || !real_home || !real_home[1])
+    const char *real_home = plan->resolved->home;
+    if (!real_home || !real_home[1])
         return;
-    struct linker linker = {context->host.arena, {quarters->home->handle, quarters->home->path}, real_home};
     struct table wanted = {0};
-    struct bytes list = wanted_links(linker.arena, plan, &wanted);
-    if (user_act(&context->user, true)) {
-        if (quarters->high)
-            links_are_there(&linker, list, true);
-        else
-            update_lasting(&linker, &wanted, list);
-    }
-    user_act(&context->user, false);
+    struct bytes list = wanted_links(arena, plan, &wanted);
+    CLOSING int opened = home->handle < 0 && list.length ? resolved_reopen(home, O_PATH) : -1;
+    struct linker linker = {arena, {home->handle < 0 ? opened : home->handle, home->path}, real_home};
+    if (program_is_high(plan->program))
+        links_are_there(&linker, list, true);
+    else
+        update_lasting(&linker, &wanted, list);
 }

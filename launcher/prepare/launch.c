@@ -1,90 +1,215 @@
 #include "launcher/prepare/launch.h"
 
-#include "launcher/sandbox/sandbox.h"
+#include "launcher/prepare/vet.h"
 #include "launcher/system/digest.h"
-#include "policy/plan/match.h"
+#include "launcher/system/file.h"
 
 #include <errno.h>
+#include <unistd.h>
 
-bool launch_plan(struct launch *launch, struct error *err)
+static bool read_env_files(struct arena *arena, const struct resolved_policy *resolved,
+                           const struct assignment **assignments, struct error *err)
 {
-    struct context *context = launch->context;
-    bool high = program_is_high(launch->program);
+    struct assignment *first = NULL;
+    struct assignment **end = &first;
+    FOR_EACH (entry, resolved->policy->env_files.first) {
+        const struct resolved_path *file = resolved_find(resolved, entry);
+        if (!file || (entry->optional && file->error == ENOENT))
+            continue;
+        if (!file->error && !S_ISREG(file->mode))
+            return FAIL_AT(err, entry, "%s is not a regular file", file->written);
+        errno = file->error;
+        CLOSING int handle = file->error ? -1 : path_open(file->path, O_RDONLY);
+        struct bytes bytes;
+        if (handle < 0 || !file_read(arena, handle, POLICY_FILE_MAX, &bytes))
+            return FAIL_AT(err, entry, "cannot read %s: %m", file->written);
+        if (!dotenv_parse(arena, file->written, bytes, end, err))
+            return false;
+        while (*end)
+            end = &(*end)->next;
+    }
+    *assignments = first;
+    return true;
+}
+
+static bool name_secret_files(struct arena *arena, struct launch *launch, struct error *err)
+{
+    const struct program *program = launch->command.program;
+    FOR_EACH (line, program ? program->secrets.first : NULL) {
+        const struct secret *secret = table_get(&launch->loaded->policy->secrets_by_name, line->text);
+        if (secret->in_file)
+            return workdirs_add_own(arena, &launch->workdirs, "secrets", &launch->secret_files, err);
+    }
+    return true;
+}
+
+static bool decide(struct arena *arena, int abi, struct launch *launch, struct error *err)
+{
+    const struct loaded_policy *loaded = launch->loaded;
+    const struct program *program = launch->command.program;
     struct facts facts = {
-        .environment = context->host.environment, .program = launch->program, .user_name = context->user.name};
-    if ((!launch->abi && !landlock_probe(&launch->abi, err))
-        || (!high && !survey_env_files(context, &facts.env_files, err))
-        || !quarters_prepare(context, high, launch->dry, &launch->quarters, err))
+        .abi = abi,
+        .environment = launch->request->environment,
+        .program = program,
+        .home = launch->workdirs.home,
+        .temporary = launch->workdirs.temporary,
+        .user_name = loaded->stores.user.name,
+        .own_grants = launch->snapshot.grant,
+        .return_directory = launch->snapshot.return_directory,
+        .masks_terminal =
+            program && program->mask && program->secrets.first && isatty(launch->request->streams[STDOUT_FILENO]),
+    };
+    if (launch->secret_files) {
+        struct grant *grant = grant_make(arena, "secret files", launch->secret_files, ACCESS_READ);
+        grant->next = (struct grant *)facts.own_grants;
+        facts.own_grants = grant;
+    }
+    if (!program_is_high(program) && trust_holds(&loaded->file.trust)
+        && !read_env_files(arena, loaded->resolved, &facts.env_files, err))
         return false;
-    facts.abi = launch->abi;
-    facts.home = launch->quarters.home;
-    facts.temporary = launch->quarters.temporary;
-    return plan_decide(context->host.arena, &context->site, &facts, &launch->plan, err)
-           && survey_carved_trees(context->host.arena, &launch->plan, err)
-           && aliases_add_holes(context->host.arena, &launch->plan, err);
+    return plan_decide(arena, loaded->resolved, &facts, &launch->plan, err);
+}
+
+static bool choose_workdirs(struct arena *arena, const char *name, struct launch *launch, struct error *err)
+{
+    return workdirs_choose(arena, &launch->loaded->stores, launch->loaded->resolved,
+                           program_is_high(launch->command.program), name, &launch->workdirs, err);
+}
+
+bool launch_plan_fence(struct arena *arena, int abi, struct launch *launch, struct error *err)
+{
+    launch->snapshot.grant = NULL;
+    return choose_workdirs(arena, LAUNCH_UNNAMED, launch, err) && decide(arena, abi, launch, err);
 }
 
 static bool refuse_options(const struct launch *launch, struct error *err)
 {
-    const struct entry *option = launch->context->key_option;
-    return !option || !program_is_high(launch->program)
+    const struct entry *option = launch->loaded->policy->first_option;
+    return !option || !program_is_high(launch->command.program)
            || REFUSE(err,
-                     "%s is refused for high-tier program %s, which runs only as its policy says; put the line "
-                     "in %s",
-                     option->origin.file, launch->program->name, launch->context->source.name);
+                     "%s is refused for high-tier program %s, which runs only as its policy says; put the line in %s",
+                     option->origin.file, launch->command.program->name, launch->loaded->file.name);
 }
 
-/* Where the caller is, or says to be with -C. */
-static const char *caller_directory(const struct context *context)
+/* A directory to start in, and the line or option that names it. */
+struct start {
+    const struct resolved_path *path;
+    const struct entry *line;
+};
+
+/* Where the caller is, or says to be with -C. The path is NULL if the working directory is gone. */
+static bool find_caller(struct arena *arena, const struct launch *launch, struct start *caller, struct error *err)
 {
-    const struct entry *option = context->options.directory.first[KEY_CHDIR];
-    return option ? option->place->path : context->host.directory;
+    static const struct entry option = {.key = KEY_CHDIR, .origin.file = "-C"};
+    const struct resolved_policy *resolved = launch->loaded->resolved;
+    const char *path = launch->request->directory;
+    *caller = (struct start){0};
+    if (launch->overrides->directory) {
+        caller->line = &option;
+        path = resolved_expand_home(arena, resolved, launch->overrides->directory);
+        if (!path)
+            return FAIL_AT(err, &option, "cannot expand '~': HOME is not set, and /etc/passwd names no home");
+        path = path_normalize(arena, resolved->root->path->path, path);
+    }
+    if (path)
+        caller->path = text_equal(path, resolved->root->path->written) ? resolved->root->path
+                                                                       : resolved->machine->hold(arena, path);
+    return true;
 }
 
-/* Chooses where the command starts, and refuses a place that the plan cannot read. */
-static bool choose_directory(struct launch *launch, struct error *err)
+static bool choose_start(const struct launch *launch, struct start *start, struct error *err)
 {
-    struct context *context = launch->context;
-    const struct entry *line = launch->program ? launch->program->first[KEY_CHDIR] : NULL;
-    if (!line)
-        line = program_is_high(launch->program) ? context->policy.top.first[KEY_ROOT]
-                                                : context->options.directory.first[KEY_CHDIR];
-    if (!line && !context->host.directory)
+    const struct resolved_policy *resolved = launch->loaded->resolved;
+    const struct program *program = launch->command.program;
+    if (program && program->directory)
+        *start = (struct start){resolved_find(resolved, program->directory), program->directory};
+    else if (program_is_high(program))
+        *start = (struct start){resolved->root->path, resolved->root->entry};
+    if (!start->path)
         return FAIL(err, "the working directory no longer exists; change to one in the root %s, or use -C",
-                    context->site.root);
-    const struct resolved_path *place = line ? line->place : survey_path(context, context->host.directory);
-    launch->vetted.directory = place;
-    launch->start = place->path;
-    if (line && !site_check_links(&context->site, line, STATUS_FAILED, err))
+                    resolved->root->path->path);
+    if (start->line && !resolved_check_links(resolved, start->line, start->path, STATUS_FAILED, err))
         return false;
-    errno = place->error ? place->error : S_ISDIR(place->mode) ? 0 : ENOTDIR;
-    if (errno)
-        return FAIL_WITH(err, STATUS_FAILED, line ? &line->origin : NULL, "cannot start in %s: %m", place->written);
-    struct verdict verdict = plan_judge(&launch->plan, place->path, ACCESS_READ);
+    int error = start->path->error ? start->path->error : S_ISDIR(start->path->mode) ? 0 : ENOTDIR;
+    return !error
+           || FAIL_WITH(err, STATUS_FAILED, start->line ? &start->line->origin : NULL, "cannot start in %s: %s",
+                        start->path->written, strerror(error));
+}
+
+static bool require_readable_start(struct arena *arena, const struct launch *launch, struct start start,
+                                   struct error *err)
+{
+    const struct loaded_policy *loaded = launch->loaded;
+    const char *root = loaded->resolved->root->path->path;
+    const char *path = start.path->path;
+    struct verdict verdict = plan_judge(launch->plan, path, ACCESS_READ);
     if (verdict.entry)
-        return verdict.allowed || FAIL_AT(err, verdict.entry, "cannot start in %s, which this line hides", place->path);
-    if (line)
-        return FAIL_AT(err, line, "%s is outside the grants; choose a directory in the root %s, or add a 'read' line",
-                       place->path, context->site.root);
-    const char *state = !context->source.place ? "there is no " POLICY_NAME " here or above"
-                        : !context->rootless
-                            ? context->source.name
-                            : arena_format(context->host.arena, "%s has no 'root = .' line", context->source.name);
+        return verdict.allowed || FAIL_AT(err, verdict.entry, "cannot start in %s, which this line hides", path);
+    if (start.line)
+        return FAIL_AT(err, start.line,
+                       "%s is outside the grants; choose a directory in the root %s, or add a 'read' line", path, root);
+    const char *state = !loaded->file.path     ? "there is no " POLICY_NAME " here or above"
+                        : loaded->policy->root ? loaded->file.name
+                                               : arena_format(arena, "%s has no 'root = .' line", loaded->file.name);
     return FAIL(err,
                 "the working directory %s is outside the grants (%s); run 'stile init' to give this project a "
                 "policy, add '--root .' for this once, or start in the root %s with '-C .'",
-                place->path, state, context->site.root);
+                path, state, root);
 }
 
-bool launch_prepare(struct launch *launch, struct error *err)
+/* The execution of the command's own file, before a snapshot or an interpreter takes its place. */
+static struct execution plain_execution(struct arena *arena, const struct launch *launch, bool script)
 {
-    struct context *context = launch->context;
-    const char *directory = caller_directory(context);
-    return command_find(context, directory ? directory : context->site.root, &launch->command, err)
-           && match_command(context->host.arena, &context->site, launch->command.words, launch->command.file,
-                            &launch->program, err)
-           && refuse_options(launch, err) && launch_plan(launch, err) && choose_directory(launch, err)
-           && vet_command(&launch->command, &launch->quarters, &launch->plan, &launch->vetted, err);
+    const struct command *command = &launch->command;
+    const char *name = command->program ? resolved_find(launch->loaded->resolved, command->program->path)->written
+                       : script         ? command->found
+                                        : command->words[0];
+    if (script && (*name == '-' || *name == '+')) /* The interpreter would take it for an option. */
+        name = path_join(arena, ".", name);
+    return (struct execution){.name = command->found,
+                              .file = command->file,
+                              .words = vet_prepend(arena, name, command->words + 1),
+                              .directory = launch->start,
+                              .merges_streams = command->merges_streams};
+}
+
+static bool plan_command(struct arena *arena, int abi, const char *name, struct launch *launch, struct error *err)
+{
+    const struct resolved_policy *resolved = launch->loaded->resolved;
+    struct command *command = &launch->command;
+    struct start start;
+    struct executable_head head;
+    if (!find_caller(arena, launch, &start, err)
+        || !command_find(arena, resolved, launch->request, (start.path ? start.path : resolved->root->path)->path,
+                         command, err)
+        || !refuse_options(launch, err) || !choose_start(launch, &start, err))
+        return false;
+    launch->start = start.path;
+    if (!trust_holds(&launch->loaded->file.trust))
+        return launch_plan_fence(arena, abi, launch, err) && require_readable_start(arena, launch, start, err);
+
+    if (!choose_workdirs(arena, name, launch, err) || !name_secret_files(arena, launch, err)
+        || !executable_read_head(arena, command->file, &head, err))
+        return false;
+    launch->execution = plain_execution(arena, launch, head.script.interpreter != NULL);
+    if (command->program
+        && !snapshot_plan(arena, resolved, command, &head, &launch->workdirs, &launch->snapshot, &launch->execution,
+                          err))
+        return false;
+    return decide(arena, abi, launch, err) && require_readable_start(arena, launch, start, err)
+           && vet_command(arena, launch->plan, launch->request, command, &head, start.path->path, &launch->execution,
+                          err);
+}
+
+bool launch_plan(struct arena *arena, const struct loaded_policy *loaded, const struct request *request,
+                 const struct overrides *overrides, const char *name, struct launch *launch, struct error *err)
+{
+    int abi = 0;
+    *launch = (struct launch){.loaded = loaded, .request = request, .overrides = overrides, .snapshot.memory = -1};
+    if (!landlock_probe(&abi, err))
+        return false;
+    return request_has_command(request) ? plan_command(arena, abi, name, launch, err)
+                                        : launch_plan_fence(arena, abi, launch, err);
 }
 
 static void describe(struct text *text, const char *label, const char *value)
@@ -92,31 +217,32 @@ static void describe(struct text *text, const char *label, const char *value)
     text_add(text, arena_format(text->arena, "  %-10s %s\n", label, text_visible(text->arena, value)));
 }
 
-const char *launch_describe(const struct launch *launch)
+const char *launch_describe(struct arena *arena, const struct launch *launch)
 {
-    const struct context *context = launch->context;
-    struct arena *arena = context->host.arena;
-    const struct section *program = launch->program;
+    const struct loaded_policy *loaded = launch->loaded;
+    const struct program *program = launch->command.program;
+    char *const *arguments = launch->command.words + 1;
     struct text text = {.arena = arena};
     struct text secrets = {.arena = arena};
-    /* Escapes can make two argument lists look alike, so a digest of everything exact goes with them. */
+    /* Escapes can make two argument lists look alike, so a digest of the exact request goes with them. */
     struct text exact = {.arena = arena};
-    text_add(&exact, digest_bytes(arena, context->source.bytes));
-    text_add(&exact, text_shell_words(arena, launch->command.words + 1));
-    FOR_EACH_ENTRY (option, &context->options.keys)
+    text_add(&exact, arena_format(arena, "%s %s\n", digest_bytes(arena, loaded->file.bytes),
+                                  trust_stamp(arena, &loaded->file.trust)));
+    text_add(&exact, text_shell_words(arena, arguments));
+    FOR_EACH (option, launch->overrides->keys.first)
         text_add(&exact, arena_format(arena, "\n%s=%s", option->origin.file, option->text));
-    FOR_EACH (secret, program->first[KEY_SECRET]) {
+    FOR_EACH (secret, program->secrets.first) {
         text_add(&secrets, secrets.length ? ", " : "");
         text_add(&secrets, secret->text);
     }
-    describe(&text, "program", arena_format(arena, "%s (%s)", program->name, program->first[KEY_PATH]->place->written));
-    describe(&text, "sha256", launch->vetted.digest);
-    describe(&text, "arguments",
-             launch->command.words[1] ? text_shell_words(arena, launch->command.words + 1) : "(none)");
+    describe(&text, "program",
+             arena_format(arena, "%s (%s)", program->name, resolved_find(loaded->resolved, program->path)->written));
+    describe(&text, "sha256", launch->snapshot.pin.digest);
+    describe(&text, "arguments", *arguments ? text_shell_words(arena, arguments) : "(none)");
     describe(&text, "secrets", secrets.length ? secrets.data : "(none)");
-    describe(&text, "root", context->site.root);
-    describe(&text, "directory", launch->start);
-    describe(&text, "policy", context->source.place->path);
+    describe(&text, "root", loaded->resolved->root->path->path);
+    describe(&text, "directory", launch->start->path);
+    describe(&text, "policy", loaded->file.path->path);
     describe(&text, "request", digest_bytes(arena, (struct bytes){exact.data, exact.length}));
     return text.data;
 }

@@ -1,27 +1,35 @@
-/* One launch, from a loaded policy to the command. `check` and `approve` take the same steps, dry. */
+/*
+ * Everything about one launch that can be known before it begins. Planning changes nothing on disk and reads no secret,
+ * so `check`, `why`, `fs` and `approve` make the very plan that a launch makes, and stop there.
+ */
 #pragma once
 
-#include "launcher/prepare/secrets.h"
-#include "launcher/prepare/vet.h"
+#include "launcher/prepare/snapshot.h"
 
 struct launch {
-    struct context *context;
-    bool dry; /* Make nothing, read no secret, run nothing. */
-    int abi;  /* Asked of the kernel if it is 0. */
-    struct command command;
-    const struct section *program; /* NULL for an unlisted command. */
-    struct quarters quarters;
-    struct plan plan;
-    const char *start; /* The directory that the command finds itself in. */
-    struct vetted_program vetted;
-    struct secrets secrets;
+    const struct loaded_policy *loaded;
+    const struct request *request;
+    const struct overrides *overrides;
+    struct command command;            /* Its words are NULL where the request has no command. */
+    const struct resolved_path *start; /* The directory that the command finds itself in. */
+    struct workdirs workdirs;
+    struct snapshot snapshot;
+    const struct resolved_path *secret_files; /* The directory for `deliver = file`, or NULL. */
+    const struct plan *plan;
+    struct execution execution;
 };
 
-/* Decides the plan for `launch->program`. */
-MUST_USE bool launch_plan(struct launch *launch, struct error *err);
-/* Finds the command, matches it against the allowlist, decides the plan, and vets the file. */
-MUST_USE bool launch_prepare(struct launch *launch, struct error *err);
+/* The name for launch_plan where nothing will be made. */
+#define LAUNCH_UNNAMED "NEW"
+
+/*
+ * `name` is for the launch's own directory. Without a command, the plan is that of any unlisted one. For a policy that
+ * is not trusted, it stops short of reading any file's content. After a failure, `launch` holds as much as was decided.
+ */
+MUST_USE bool launch_plan(struct arena *arena, const struct loaded_policy *loaded, const struct request *request,
+                          const struct overrides *overrides, const char *name, struct launch *launch,
+                          struct error *err);
+/* Decides only the fence for `launch->command.program`, as for a command that was refused, or at an ABI of choice. */
+MUST_USE bool launch_plan_fence(struct arena *arena, int abi, struct launch *launch, struct error *err);
 /* What a person is asked to approve. */
-const char *launch_describe(const struct launch *launch);
-/* Confines this process and execs the vetted program. It returns only if that fails. */
-void launch_become(struct launch *launch, struct error *err);
+const char *launch_describe(struct arena *arena, const struct launch *launch);

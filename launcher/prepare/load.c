@@ -1,202 +1,207 @@
 #include "launcher/prepare/load.h"
 
-#include "launcher/store/stores.h"
 #include "launcher/system/file.h"
+#include "launcher/system/self.h"
+#include "launcher/system/this_machine.h"
+#include "policy/language/profile.h"
+#include "policy/plan/lookup.h"
+#include "policy/plan/review.h"
 
 #include <errno.h>
+#include <sys/file.h>
 
-bool context_read(struct context *context, const char *file, struct error *err)
+bool load_read(struct arena *arena, const struct request *request, const char *option, struct loaded_policy *loaded,
+               struct error *err)
 {
-    const struct host *host = &context->host;
-    return state_open(host, &context->state, err)
-           && source_find(host, &context->state, file ? file : context->options.given[OPTION_POLICY], &context->source,
-                          err)
-           && source_read(host, &context->source, err)
-           && trust_judge(host, &context->state, &context->source, &context->trust, err)
-           /* A bent link may lead to any file of the user's, of which no parse error or difference may show a byte. */
-           && (context->trust.level != TRUST_REDIRECTED || context->options.subcommand == SUBCOMMAND_TRUST
-               || trust_require(&context->source, &context->trust, err));
+    struct state_directory *state = &loaded->stores.state;
+    struct policy_file *file = &loaded->file;
+    CLOSING int lock = -1;
+    *loaded = (struct loaded_policy){0};
+    if (!state_find(arena, request, state, err) || !policy_file_read(arena, request, state, option, file, err))
+        return false;
+    /* A `pin` may be between its two steps, so look again once it has finished. */
+    if (file->trust.level == TRUST_CHANGED
+        && (!trust_lock(state, LOCK_SH, &lock, err)
+            || !policy_file_read(arena, request, state, option, file, err)))
+        return false;
+    /* A sandbox may have pointed a symlink at a private file. Stop before parsing, because errors quote the file. */
+    return file->trust.level != TRUST_REDIRECTED || policy_file_require_trust(file, err);
 }
 
-static bool read_user_profile(void *opaque, const struct entry *use, const char **file, struct bytes *bytes,
+bool load_read_locked(struct arena *arena, const struct request *request, const char *option,
+                      struct loaded_policy *loaded, struct error *err)
+{
+    struct state_directory *state = &loaded->stores.state;
+    struct directory made;
+    int lock = -1;
+    *loaded = (struct loaded_policy){0};
+    return state_find(arena, request, state, err) && store_open(arena, &state->store, &made, err)
+           && (made.handle < 0 || store_examine(arena, &state->store, err))
+           && trust_lock(state, LOCK_EX, &lock, err)
+           && policy_file_read(arena, request, state, option, &loaded->file, err)
+           && (loaded->file.path || FAIL(err, NO_POLICY));
+}
+
+struct profile_reader {
+    struct arena *arena;
+    const char *directory;
+    uid_t uid;
+    struct grant *files;
+};
+
+static bool read_user_profile(void *context, const struct entry *use, const char **name, struct bytes *bytes,
                               struct error *err)
 {
-    struct context *context = opaque;
-    struct arena *arena = context->host.arena;
-    const char *directory = source_user_directory(&context->host);
-    const struct resolved_path *place = NULL;
-    for (int bare = 0; directory && bare <= 1 && (!place || place->error == ENOENT); bare++)
-        place = resolve_open(
-            arena, arena_format(arena, "%s/profiles/%s%s", directory, use->text, bare ? "" : ".policy"), O_RDONLY);
-    if (!place || place->error == ENOENT)
+    struct profile_reader *reader = context;
+    struct arena *arena = reader->arena;
+    if (!reader->directory)
         return true;
-    CLOSING int handle = place->handle;
-    errno = place->error ? place->error : EINVAL;
-    if (!S_ISREG(place->mode) || !file_read(arena, handle, POLICY_FILE_MAX, bytes))
-        return FAIL_AT(err, use, "cannot read the profile %s: %m", place->written);
-    const char *foreign = resolved_foreign_part(arena, place, context->host.uid);
+    const char *bare = arena_format(arena, "%s/profiles/%s", reader->directory, use->text);
+    const struct resolved_path *path = resolve_open(arena, arena_format(arena, "%s.policy", bare), O_RDONLY);
+    if (path->error == ENOENT)
+        path = resolve_open(arena, bare, O_RDONLY);
+    if (path->error == ENOENT)
+        return true;
+    CLOSING int handle = path->handle;
+    errno = path->error ? path->error : EINVAL;
+    if (!S_ISREG(path->mode) || !file_read(arena, handle, POLICY_FILE_MAX, bytes))
+        return FAIL_AT(err, use, "cannot read the profile %s: %m", path->written);
+    const char *foreign = resolved_foreign_part(arena, path, reader->uid);
     if (foreign)
         return FAIL_AT(err, use, "others can change the profile %s, by way of %s; run 'chmod go-w' on that",
-                       place->written, foreign);
-    section_add(arena, &context->user_profiles, use)->place = place;
-    *file = place->written;
+                       path->written, foreign);
+    struct grant *file = NEW(arena, struct grant);
+    *file = (struct grant){.next = reader->files, .entry = use, .path = path};
+    reader->files = file;
+    *name = path->written;
     return true;
 }
 
-/* An option adds to a key that repeats, and overrides one that does not. */
-static void apply_options(struct context *context)
+bool load_parse(struct arena *arena, const struct request *request, const struct entries *options,
+                struct loaded_policy *loaded, struct error *err)
 {
-    const struct section *options = &context->options.keys;
-    struct section *top = &context->policy.top;
-    FOR_EACH_ENTRY (option, options)
-        if (!context->key_option && (option->key != KEY_ROOT || top->first[KEY_ROOT]))
-            context->key_option = option;
-    if (!options->entries)
-        return;
-    struct section merged = {.kind = top->kind, .origin = top->origin};
-    FOR_EACH_ENTRY (entry, top)
-        if (key_row(entry->key)->flags & REPEATS || !options->first[entry->key])
-            section_add(context->host.arena, &merged, entry);
-    FOR_EACH_ENTRY (option, options)
-        section_add(context->host.arena, &merged, option);
-    *top = merged;
-}
-
-bool context_parse(struct context *context, struct error *err)
-{
-    struct arena *arena = context->host.arena;
-    struct policy *policy = &context->policy;
-    context->profiles = (struct profile_loader){.arena = arena, .read = read_user_profile, .context = context};
-    if (!policy_parse(arena, context->source.name, context->source.bytes, policy, err))
+    struct policy *policy = NEW(arena, struct policy);
+    struct profile_reader reader = {arena, policy_file_user_directory(arena, request), loaded->stores.state.store.owner,
+                                    NULL};
+    struct profile_loader loader = {.arena = arena, .read = read_user_profile, .context = &reader};
+    if (!policy_parse(arena, loaded->file.name, loaded->file.bytes, policy, err))
         return false;
-    if (policy->secret_variables.count && !host_forbid_dumps(err)) /* Those are in memory already. */
+    if (policy->secret_variables.count && !self_forbid_dumps(err)) /* Those secrets are in memory already. */
         return false;
-    apply_options(context);
-    FOR_EACH_SECTION (section, policy)
-        if (!profile_expand(&context->profiles, section, err))
-            return false;
+    policy_add_options(arena, policy, options);
+    if (!profile_expand(&loader, policy, err))
+        return false;
+    loaded->policy = policy;
+    loaded->profile_files = reader.files;
     return true;
 }
 
-static bool add_baseline(struct context *context, struct error *err)
+static bool find_default_root(struct arena *arena, const struct request *request, const char *policy_name,
+                              const struct resolved_path **root, struct error *err)
 {
-    struct policy *policy = &context->policy;
-    uid_t uid = context->user.switches ? context->user.uid : context->host.uid;
-    bool network = false;
-    FOR_EACH_SECTION (section, policy)
-        network |= section_number(section, KEY_NETWORK, 0) || section->first[KEY_CONNECT] || section->first[KEY_LISTEN];
-    return profile_add_built_in(&context->profiles, &policy->system, ".system", err)
-           && profile_add_built_in(&context->profiles, &policy->system, uid ? ".system-user" : ".system-root", err)
-           && (!network || profile_add_built_in(&context->profiles, &policy->system, ".system-network", err));
-}
-
-static bool add_default_root(struct context *context, struct error *err)
-{
-    struct arena *arena = context->host.arena;
-    const char *base = host_base(&context->host, "XDG_DATA_HOME", ".local/share");
-    if (!base)
+    const struct resolved_path *place =
+        store_locate(arena, request, "XDG_DATA_HOME", ".local/share", "stile/workspace");
+    if (!place)
         return FAIL(err, "%s names no root, and there is no HOME for the default one; add 'root = DIR', or use --root",
-                    context->source.name);
-    struct directory made;
-    const char *path = path_join(arena, base, "stile/workspace");
-    if (!directory_open(arena, resolve_path(arena, path)->path, S_IRWXU, &made))
-        return FAIL(err, "cannot make the default root %s: %m; add 'root = DIR' to the policy, or use --root", path);
-    directory_close(&made);
-    section_add(arena, &context->policy.top,
-                &(struct entry){.key = KEY_ROOT, .origin.file = "the default root", .text = path});
+                    policy_name);
+    *root = this_machine.hold(arena, place->path);
+    if (!(*root)->error)
+        return true;
+    errno = (*root)->error;
+    if (errno != ENOENT || !directory_can_be_made(arena, (*root)->path))
+        return FAIL(err, "cannot make the default root %s: %m; add 'root = DIR' to the policy, or use --root",
+                    place->path);
+    *root = path_to_be_made(arena, (*root)->path, "");
     return true;
 }
 
-/* `homes` says that private homes lie beneath the directory, which sandboxes do write. */
-static void reserve(struct context *context, struct reserved reserved, bool homes)
+static bool find_runtime_directories(struct arena *arena, const struct request *request,
+                                     const struct resolved_policy *resolved, struct stores *stores, struct error *err)
 {
-    struct arena *arena = context->host.arena;
-    if (!reserved.place)
-        return;
-    *PUSH(arena, context->site.reserved, context->site.reserved_count) = reserved;
-    for (size_t i = 0; homes && i < 2; i++) {
-        struct resolved_path *place = NEW(arena, struct resolved_path);
-        struct entry *entry = NEW(arena, struct entry);
-        place->path = place->written = path_join(arena, reserved.place->path, i ? "tmp" : "home");
-        *entry = (struct entry){.origin.file = i ? "the private TMPDIR" : "the private HOME", .place = place};
-        site_add_writable(arena, &context->site, entry);
-    }
-}
-
-static bool choose_stores(struct context *context, struct error *err)
-{
-    const struct host *host = &context->host;
-    const struct user *user = &context->user;
-    const char *user_directory = source_user_directory(host);
-    context->shared.directory.handle = -1;
     /* `stile approve` must arrive at the same directory without knowing the policy. */
-    if (!runtime_choose(host, &context->state, &context->runtime)
-        && !runtime_open_shared(host, host->uid, context->policy.confirms ? NULL : &context->site, &context->runtime,
-                                err))
+    if (!runtime_find(arena, request, &stores->state, resolved->policy->confirms ? NULL : resolved, &stores->runtime,
+                      err))
         return false;
-    if (user->switches) {
-        if (!user_act(user, true))
-            return FAIL_AT(err, context->policy.top.first[KEY_USER],
-                           "cannot become uid %u: %m; that needs the "
-                           "capabilities SETUID and SETGID",
-                           user->uid);
-        bool opened = runtime_open_shared(host, user->uid, &context->site, &context->shared, err);
-        if (!user_act(user, false) || !opened)
-            return opened && FAIL(err, "cannot become root again: %m");
+    stores->user_runtime = stores->runtime;
+    if (!stores->user.switches)
+        return true;
+    if (!user_act(&stores->user, true))
+        return FAIL_AT(err, resolved->policy->user,
+                       "cannot become uid %u: %m; that needs the capabilities SETUID and SETGID", stores->user.uid);
+    bool found = runtime_find_shared(arena, stores->user.uid, resolved, &stores->user_runtime, err);
+    return user_act(&stores->user, false) ? found : FAIL(err, "cannot become root again: %m");
+}
+
+static void reserve_own_directories(struct arena *arena, const struct request *request, const struct stores *stores,
+                                    struct resolved_policy *resolved)
+{
+    const char *const policies[] = {SYSTEM_POLICIES, policy_file_user_directory(arena, request)};
+    const struct store *state = &stores->state.store;
+    for (size_t i = 0; i < COUNT(policies) && policies[i]; i++)
+        lookup_reserve(arena, resolved, (struct reserved){resolve_path(arena, policies[i]), "policy directory", false},
+                       false);
+    lookup_reserve(arena, resolved, (struct reserved){state->path, "state directory", false}, true);
+    lookup_reserve(arena, resolved, (struct reserved){stores->runtime.store.path, "runtime directory", true},
+                   state->error != 0);
+    if (stores->user.switches)
+        lookup_reserve(arena, resolved, (struct reserved){stores->user_runtime.store.path, "runtime directory", true},
+                       true);
+}
+
+bool load_resolve(struct arena *arena, const struct request *request, struct loaded_policy *loaded, struct error *err)
+{
+    const struct policy *policy = loaded->policy;
+    struct stores *stores = &loaded->stores;
+    struct resolved_policy *resolved = NEW(arena, struct resolved_policy);
+    bool started_as_root = stores->state.store.owner == 0;
+    if (policy->user && started_as_root && !user_find(arena, policy->user, &stores->user, err))
+        return false;
+    struct lookup lookup = {.machine = &this_machine,
+                            .name = loaded->file.name,
+                            .file = loaded->file.path ? loaded->file.path->path : NULL,
+                            .home = request->home,
+                            .directory = request->directory,
+                            .environment = request->environment,
+                            .as_root = started_as_root && stores->user.uid == 0};
+    if ((!policy->root && !find_default_root(arena, request, lookup.name, &lookup.default_root, err))
+        || !lookup_policy(arena, policy, &lookup, resolved, err)
+        || !find_runtime_directories(arena, request, resolved, stores, err))
+        return false;
+    reserve_own_directories(arena, request, stores, resolved);
+    if (!review_policy(arena, resolved, err))
+        return false;
+    FOR_EACH (profile, loaded->profile_files)
+        if (resolved_writer(resolved, profile->path))
+            return FAIL_AT(err, profile->entry, "a sandbox could rewrite the profile %s, which lies at %s",
+                           profile->path->written, profile->path->path);
+    loaded->resolved = resolved;
+    return true;
+}
+
+bool load_policy(struct arena *arena, const struct request *request, const struct overrides *overrides,
+                 struct loaded_policy *loaded, struct error *err)
+{
+    /* Parsing comes before trust, because "line 3 is wrong" helps more than "not trusted" where both are true. */
+    return load_read(arena, request, overrides->policy_file, loaded, err)
+           && load_parse(arena, request, &overrides->keys, loaded, err) && policy_file_require_trust(&loaded->file, err)
+           && load_resolve(arena, request, loaded, err);
+}
+
+struct audit_log load_audit_log(const struct loaded_policy *loaded, const struct program *program)
+{
+    struct audit_log log = audit_default(&loaded->stores.state, loaded->file.path ? loaded->file.path->path : NULL);
+    const struct entry *line = loaded->policy && trust_holds(&loaded->file.trust) ? loaded->policy->audit : NULL;
+    if (!line || (line->option && program_is_high(program)))
+        return log;
+    if (line->number == AUDIT_NO) {
+        log.target = AUDIT_TO_NOWHERE;
+    } else if (line->number == AUDIT_STDERR) {
+        log.target = AUDIT_TO_STDERR;
+    } else if (!line->number && loaded->resolved) {
+        /* A link that a sandbox can replace stays in the path, where the log refuses to follow it. */
+        const struct resolved_path *file = resolved_find(loaded->resolved, line);
+        log.target = AUDIT_TO_FILE;
+        log.file = resolved_writer(loaded->resolved, file) ? file->written : file->path;
     }
-    reserve(context, (struct reserved){resolve_path(host->arena, SYSTEM_POLICIES), "policy directory", false}, false);
-    if (user_directory)
-        reserve(context, (struct reserved){resolve_path(host->arena, user_directory), "policy directory", false},
-                false);
-    reserve(context, (struct reserved){context->state.place, "state directory", false}, true);
-    reserve(context, (struct reserved){context->runtime.place, "runtime directory", true}, context->state.error);
-    reserve(context, (struct reserved){context->shared.place, "runtime directory", true}, true);
-    return true;
-}
-
-bool context_survey(struct context *context, struct error *err)
-{
-    struct arena *arena = context->host.arena;
-    struct policy *policy = &context->policy;
-    const struct entry *user = policy->top.first[KEY_USER];
-    context->site = (struct resolved_policy){.policy = policy};
-    context->rootless = !policy->top.first[KEY_ROOT];
-    if (context->host.home)
-        context->site.home = resolve_path(arena, context->host.home)->path;
-    if ((user && context->host.uid == 0 && !user_find(arena, user, &context->user, err))
-        || (context->rootless && !add_default_root(context, err)) || !add_baseline(context, err)
-        || !survey_section(context, &policy->top, err)) /* First, as the root anchors the other sections' paths. */
-        return false;
-    FOR_EACH_SECTION (section, policy)
-        if (section != &policy->top && !survey_section(context, section, err))
-            return false;
-    if (!survey_section(context, &context->options.directory, err))
-        return false;
-    site_index(arena, &context->site);
-    if (!choose_stores(context, err) || !site_review(arena, &context->site, err))
-        return false;
-    FOR_EACH_ENTRY (profile, &context->user_profiles)
-        if (site_writer(&context->site, profile->place))
-            return FAIL_AT(err, profile, "a sandbox could rewrite the profile %s, which lies at %s",
-                           profile->place->written, profile->place->path);
-    context->reviewed = true;
-    return true;
-}
-
-bool context_load(struct context *context, struct error *err)
-{
-    /* Parsing touches nothing, and "line 3 is wrong" helps more than "not trusted" where both are true. */
-    return context_read(context, NULL, err) && context_parse(context, err)
-           && trust_require(&context->source, &context->trust, err) && context_survey(context, err);
-}
-
-const char *context_where_to_add(const struct context *context, const struct section *program)
-{
-    const char *name = context->source.name;
-    if (!context->source.place)
-        return "in a policy ('stile init' writes one)";
-    if (program)
-        return arena_format(context->host.arena, "in [program %s] of %s", program->name, name);
-    bool sections = context->policy.programs || context->policy.secrets;
-    return arena_format(context->host.arena, "in %s%s", name, sections ? " above the first [section]" : "");
+    return log;
 }

@@ -1,51 +1,49 @@
-/* Everything that a command works from: the options, the policy as this machine resolves it, and stile's stores. */
+/* From a request to the policy that governs it: found, parsed, looked up and reviewed. Nothing on disk changes. */
 #pragma once
 
-#include "launcher/cli/options.h"
-#include "launcher/store/trust.h"
-#include "launcher/system/user.h"
-#include "policy/language/dotenv.h"
-#include "policy/language/profile.h"
-#include "policy/plan/plan.h"
+#include "launcher/prepare/policy_file.h"
+#include "launcher/store/audit.h"
 
-struct context {
-    struct host host;
-    struct options options;
-    struct state_directory state;
-    struct source source;
-    struct trust trust;
-    struct policy policy;
-    struct profile_loader profiles;
-    struct section user_profiles; /* An entry for each of the user's profile files that was read. */
-    struct table places;          /* By written path, so that each is looked up once. */
-    struct table surveyed_profiles;
-    struct resolved_policy site;
-    const struct entry *key_option; /* The first option that a high-tier launch must refuse. */
-    bool reviewed;                  /* The survey is complete, and found nothing to refuse. */
-    bool rootless;                  /* Neither the policy nor an option names a root. */
-    struct user user;
-    struct runtime_directory runtime;
-    struct runtime_directory shared; /* In /tmp or /dev/shm, for the command's user; opened only where it is needed. */
+/* What the operator's options add to a request. */
+struct overrides {
+    const char *policy_file; /* -p */
+    const char *directory;   /* -C */
+    struct entries keys;
+    bool explain;
 };
 
-/* Finds the policy, reads it, and notes whether it is trusted. `file` takes the place of -p where it is given. */
-MUST_USE bool context_read(struct context *context, const char *file, struct error *err);
-/* Parses the bytes that were read, and applies the options and the profiles. */
-MUST_USE bool context_parse(struct context *context, struct error *err);
+/* Where a policy's launches keep their files, and as whom. */
+struct stores {
+    struct state_directory state;
+    struct runtime_directory runtime;
+    struct user user;
+    struct runtime_directory user_runtime; /* For the command's files. It is `runtime`, unless the user switches. */
+};
+
+struct loaded_policy {
+    struct policy_file file;
+    const struct policy *policy;            /* NULL until it has been parsed. */
+    const struct grant *profile_files;      /* The user's own profiles that it uses. */
+    const struct resolved_policy *resolved; /* NULL until it has passed the review. */
+    struct stores stores;
+};
+
+/* The three steps below, for a policy that must be trusted. */
+MUST_USE bool load_policy(struct arena *arena, const struct request *request, const struct overrides *overrides,
+                          struct loaded_policy *loaded, struct error *err);
+
+/* Finds the state directory, and reads the policy that `option`, which may be NULL, names. */
+MUST_USE bool load_read(struct arena *arena, const struct request *request, const char *option,
+                        struct loaded_policy *loaded, struct error *err);
+/* Parses the bytes that were read, and adds the options and the profiles. */
+MUST_USE bool load_parse(struct arena *arena, const struct request *request, const struct entries *options,
+                         struct loaded_policy *loaded, struct error *err);
 /* Looks up every path of the policy, and reviews what it grants. */
-MUST_USE bool context_survey(struct context *context, struct error *err);
-/* All three, for a policy that must be trusted. */
-MUST_USE bool context_load(struct context *context, struct error *err);
+MUST_USE bool load_resolve(struct arena *arena, const struct request *request, struct loaded_policy *loaded,
+                           struct error *err);
 
-/* Where a line must go to apply to `program`, or to an unlisted command, in words. */
-const char *context_where_to_add(const struct context *context, const struct section *program);
-
-/* The place of an absolute path, which is looked up only the first time. */
-const struct resolved_path *survey_path(struct context *context, const char *path);
-/* Gives each path of `section` its place. */
-MUST_USE bool survey_section(struct context *context, struct section *section, struct error *err);
-/* Adds a rule for each part of each carved tree, so that what holds nothing writable can be executed. */
-MUST_USE bool survey_carved_trees(struct arena *arena, struct plan *plan, struct error *err);
-MUST_USE bool survey_env_files(const struct context *context, const struct assignment **assignments, struct error *err);
-/* `text` with the real home for a leading `~`; NULL if there is no home. */
-const char *survey_expand_home(const struct context *context, const char *text);
+/* As load_read, for a subcommand that will change the policy or its record. It holds the lock until stile ends. */
+MUST_USE bool load_read_locked(struct arena *arena, const struct request *request, const char *option,
+                               struct loaded_policy *loaded, struct error *err);
+/* The log for events about `program`, which may be NULL. It may be asked at any point after load_read has begun. */
+struct audit_log load_audit_log(const struct loaded_policy *loaded, const struct program *program);

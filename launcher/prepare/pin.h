@@ -5,24 +5,32 @@
  */
 #pragma once
 
-#include "launcher/prepare/workdirs.h"
+#include "policy/plan/resolved_policy.h"
 
-#define PIN_TREE "program"
-
-struct pinning {
-    const struct context *context;
-    const struct section *program;
-    const struct quarters *quarters; /* Where to copy the very bytes that are hashed; NULL for no copies. */
-    const char *base;                /* The directory that PIN_TREE stands for. */
+/* One `with` file, as it was when it was hashed. */
+struct pinned_file {
+    struct pinned_file *next;
+    const struct entry *with;
+    const char *inside;  /* Its path within the line's tree; empty if the line names the file itself. */
+    char kind;           /* As in the manifest. */
+    const char *content; /* Its digest, or a link's target. */
+    uint64_t size;
 };
 
-/* Hashes `head` and the rest of `file`, writing them to `copy` unless that is -1, and then the `with` files. */
-MUST_USE bool pin_compute(const struct pinning *pinning, const struct resolved_path *file, struct bytes head, int copy,
-                          const char **digest, struct error *err);
+struct pin {
+    const char *digest;
+    struct pinned_file program; /* Only `content` and `size` are set. */
+    const struct pinned_file *files;
+    struct table names; /* The files, and the directories above them in their trees, by their paths as written. */
+};
+
+/* Hashes `head` and the rest of the file `handle`, and then the `with` files. */
+MUST_USE bool pin_compute(struct arena *arena, const struct resolved_policy *resolved, const struct program *program,
+                          int handle, struct bytes head, struct pin *pin, struct error *err);
 /* The pin that `program` would have now. */
-MUST_USE bool pin_current(const struct context *context, const struct section *program, const char **digest,
-                          struct error *err);
-/* Where the copy of `path` lies, beneath the launch's directory. */
-const char *pin_copy_path(const struct pinning *pinning, const char *path);
-/* Why the program's file cannot be relied on without a pin; NULL if it is the system's. */
-const char *pin_needed(const struct context *context, const struct section *program);
+MUST_USE bool pin_current(struct arena *arena, const struct resolved_policy *resolved, const struct program *program,
+                          struct pin *pin, struct error *err);
+/* Why the program's code could change without root's doing; NULL if it belongs to the system. */
+const char *pin_exposure(struct arena *arena, const struct resolved_policy *resolved, const struct program *program);
+/* Why the program must have a pin in order to run; NULL if it need not. */
+const char *pin_needed(struct arena *arena, const struct resolved_policy *resolved, const struct program *program);

@@ -1,7 +1,11 @@
-/* A `command` source. It runs outside the fence, so nothing that a sandbox can write may decide what it does. */
-#include "launcher/prepare/command.h"
-#include "launcher/prepare/secrets.h"
+#include "launcher/prepare/secret_command.h"
+
+#include "launcher/prepare/interpreters.h"
+#include "launcher/system/clock.h"
+#include "launcher/system/message.h"
 #include "launcher/system/processes.h"
+#include "launcher/system/self.h"
+#include "policy/plan/environment.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -14,54 +18,23 @@
 
 enum { COMMAND_SECONDS = 60, OUTPUT_MAX = SECRET_MAX + 3 };
 
-static char **expand_words(const struct context *context, const struct entry *source)
+static char **expand_words(struct arena *arena, const struct resolved_policy *resolved, const struct entry *source)
 {
-    char **words = arena_allocate(context->host.arena, (source->words->count + 1) * sizeof *words);
+    char **words = arena_allocate(arena, (source->words->count + 1) * sizeof *words);
     for (size_t i = 0; i < source->words->count; i++) {
-        const char *expanded = survey_expand_home(context, source->words->items[i]);
+        const char *expanded = resolved_expand_home(arena, resolved, source->words->items[i]);
         words[i] = expanded ? (char *)expanded : source->words->items[i];
     }
     return words;
 }
 
-static bool check_runnable(const struct context *context, const struct entry *source, const char *path,
-                           struct error *err)
+/* `NAME=` and the parts of `list` that are absolute and that no sandbox can write, unlike a virtualenv in the root. */
+static char *without_writable_parts(struct arena *arena, const struct resolved_policy *resolved, const char *name,
+                                    const char *list)
 {
-    struct arena *arena = context->host.arena;
-    return !site_writer(&context->site, resolve_path(arena, path_join(arena, "/", path)))
-           || FAIL_AT(err, source,
-                      "this command would run %s unconfined, and a sandbox can write that; move it "
-                      "outside the writable grants",
-                      path);
-}
-
-bool secret_command_check(const struct context *context, const struct entry *source, struct error *err)
-{
-    const struct resolved_path *file = command_open(context->host.arena, "/", source->place->written);
-    CLOSING int handle = file->handle;
-    struct bytes head;
-    struct script script;
-    errno = file->error;
-    if (handle < 0)
-        return FAIL_AT(err, source, "cannot run %s: %m", file->written);
-    if (!command_read_head(context->host.arena, file, &head, &script, err))
-        return FAIL_AT(err, source, "cannot read the #! line of %s", file->written);
-    if (script.interpreter && !check_runnable(context, source, script.interpreter, err))
-        return false;
-    /* Any of an interpreter's words may be its script. */
-    for (char **word = expand_words(context, source) + 1; *word && site_is_interpreter(&context->site, file); word++)
-        if (!check_runnable(context, source, *word, err))
-            return false;
-    return true;
-}
-
-/* `NAME=` and the parts of `list` that are absolute and out of a sandbox's reach, unlike a virtualenv in the root. */
-static char *without_writable_parts(const struct context *context, const char *name, const char *list)
-{
-    struct arena *arena = context->host.arena;
     struct text kept = {.arena = arena};
     for (const char *item = NULL; (item = path_list_take(arena, &list));) {
-        if (*item == '/' && !site_writer(&context->site, resolve_path(arena, item))) {
+        if (*item == '/' && !resolved_writer(resolved, resolve_path(arena, item))) {
             text_add(&kept, kept.length ? ":" : "");
             text_add(&kept, item);
         }
@@ -70,46 +43,82 @@ static char *without_writable_parts(const struct context *context, const char *n
     return value ? arena_format(arena, "%s=%s", name, value) : NULL;
 }
 
-static char **safe_environment(const struct context *context)
+/* The caller's variables, without the secrets among them and without any way to code that a sandbox wrote. */
+static char **safe_environment(struct arena *arena, const struct resolved_policy *resolved, char **callers)
 {
-    struct arena *arena = context->host.arena;
     char **environment = NEW(arena, char *);
     size_t count = 0;
-    for (char **item = context->host.environment; *item; item++) {
+    for (char **item = callers; *item; item++) {
         const char *name = arena_copy(arena, *item, strcspn(*item, "="));
         const char *equals = strchr(*item, '=');
         char *variable = equals && (text_equal(name, "PATH") || environment_loads_code(name))
-                             ? without_writable_parts(context, name, equals + 1)
+                             ? without_writable_parts(arena, resolved, name, equals + 1)
                              : *item;
-        if (variable)
+        if (variable && !table_get(&resolved->policy->secret_variables, name))
             *PUSH(arena, environment, count) = variable;
     }
     return environment;
 }
 
-static _Noreturn void become_command(const struct context *context, const struct entry *source, int output)
+bool secret_command_check(struct arena *arena, const struct resolved_policy *resolved, const struct request *request,
+                          const struct entry *source, struct error *err)
 {
-    struct arena *arena = context->host.arena;
-    char **words = expand_words(context, source);
-    char **environment = safe_environment(context);
-    /* It may prompt on a terminal, but must not eat the input that is meant for the program. */
-    int nothing[2] = {-1, -1};
+    const struct resolved_path *file = executable_open(arena, "/", resolved_find(resolved, source)->written);
+    CLOSING int handle = file->handle;
+    if (handle < 0)
+        return FAIL_AT(err, source, "cannot run %s: %s", file->written, strerror(file->error));
+    const char *search_path = environment_get(safe_environment(arena, resolved, request->environment), "PATH", 4);
+    struct interpreter_search search = {resolved, "/", search_path ? search_path : SYSTEM_PATH, file->written};
+    struct executable_head head;
+    const struct interpreter *interpreters = NULL;
+    const struct grant *writer = NULL;
+    struct error cause;
+    if (!executable_read_head(arena, file, &head, &cause)
+        || !interpreters_find(arena, &search, file, &head, expand_words(arena, resolved, source) + 1, &interpreters,
+                              &cause))
+        return FAIL_AT(err, source, "%s", cause.text);
+    const struct interpreter *writable = interpreters_find_writable(arena, resolved, interpreters, &writer);
+    return !writable
+           || FAIL_AT(err, source,
+                      "this command would run %s unconfined, and a sandbox can write that; move it "
+                      "outside the writable grants",
+                      writable->path);
+}
+
+/* The command may prompt on a terminal, but must not take the input that is meant for the program. */
+static bool set_streams(int input, int output)
+{
+    int nothing[2];
+    if (dup2(output, STDOUT_FILENO) < 0)
+        return false;
+    if (!isatty(input)) {
+        if (pipe(nothing) != 0)
+            return false;
+        input = nothing[0];
+    }
+    return dup2(input, STDIN_FILENO) >= 0 && close_range(STDERR_FILENO + 1, ~0U, 0) == 0;
+}
+
+static _Noreturn void become_command(struct arena *arena, const struct resolved_policy *resolved,
+                                     const struct request *request, const struct entry *source, int output)
+{
+    char **words = expand_words(arena, resolved, source);
+    char **environment = safe_environment(arena, resolved, request->environment);
     int top = path_open("/", O_PATH);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && top >= 0 && fchdir(top) == 0 && dup2(output, STDOUT_FILENO) >= 0
-        && (isatty(STDIN_FILENO) || (pipe(nothing) == 0 && dup2(nothing[0], STDIN_FILENO) >= 0))
-        && close_range(STDERR_FILENO + 1, ~0U, 0) == 0 && host_restore_signals())
-        execve(source->place->written, words, environment);
-    host_say(arena, arena_format(arena, "cannot run %s: %m", words[0]));
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && top >= 0 && fchdir(top) == 0
+        && set_streams(request->streams[STDIN_FILENO], output) && self_restore_signals())
+        execve(resolved_find(resolved, source)->written, words, environment);
+    SAY(arena, "cannot run %s: %m", words[0]);
     _exit(STATUS_REFUSED);
 }
 
-/* Reads until the command has ended and said all that it had to say. A daemon that it left may keep the pipe open. */
+/* Reads until the command has ended and the pipe is empty. A daemon that it started may keep the pipe open. */
 static bool collect(int pipe_end, pid_t child, char *data, size_t *length)
 {
     CLOSING int ended = (int)syscall(SYS_pidfd_open, child, 0);
     struct pollfd watched[] = {{pipe_end, POLLIN, 0}, {ended, POLLIN, 0}};
-    for (long long end = host_milliseconds() + COMMAND_SECONDS * 1000LL; ended >= 0 && *length < OUTPUT_MAX;) {
-        long long left = end - host_milliseconds();
+    for (long long end = clock_milliseconds() + COMMAND_SECONDS * 1000LL; ended >= 0 && *length < OUTPUT_MAX;) {
+        long long left = end - clock_milliseconds();
         errno = ETIMEDOUT;
         if (left <= 0 || poll(watched, COUNT(watched), (int)left) <= 0)
             return false;
@@ -127,10 +136,10 @@ static bool collect(int pipe_end, pid_t child, char *data, size_t *length)
     return false;
 }
 
-bool secret_command_run(const struct context *context, const struct entry *source, struct arena *arena,
-                        struct bytes *output, struct error *err)
+bool secret_command_run(struct arena *arena, const struct resolved_policy *resolved, const struct request *request,
+                        const struct entry *source, struct bytes *output, struct error *err)
 {
-    const char *name = source->place->written;
+    const char *name = resolved_find(resolved, source)->written;
     char *data = arena_allocate(arena, OUTPUT_MAX + 1);
     struct termios modes;
     CLOSING int terminal = path_open("/dev/tty", O_RDONLY);
@@ -138,7 +147,7 @@ bool secret_command_run(const struct context *context, const struct entry *sourc
     int ends[2] = {-1, -1};
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? fork() : -1;
     if (child == 0)
-        become_command(context, source, ends[1]);
+        become_command(arena, resolved, request, source, ends[1]);
     CLOSING int reading = ends[0];
     handle_close(&ends[1]);
     if (child < 0)

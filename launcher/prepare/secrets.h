@@ -1,37 +1,36 @@
-/* The secrets of one high-tier launch. Their values live only in this arena, which is wiped. */
+/* The secrets of one high-tier launch. Their values stay out of the plan, and live only in an arena that is wiped. */
 #pragma once
 
-#include "launcher/prepare/workdirs.h"
-#include "policy/base/mask.h"
+#include "launcher/prepare/launch.h"
 
-struct secret {
-    const struct section *section;
+struct secret_value {
+    struct secret_value *next;
+    const struct secret *secret;
     const struct entry *source; /* The first that was present. */
     struct bytes exact;         /* As the source gave it. */
-    struct bytes value;         /* Less a byte-order mark and a line ending, where the source is a file or a command. */
+    struct bytes value;         /* Without the byte-order mark or final line ending of a file or a command's output. */
 };
 
+/* Start one as `{.arena.exhausted = ...}`. It stays empty for a launch that has no secrets. */
 struct secrets {
     struct arena arena;
-    struct secret *items;
-    size_t count;
+    struct secret_value *values;
     struct mask mask;
-    struct table environment; /* The launcher's variables, where a secret has one as its source. */
 };
 
-/* With `dry`, only finds each secret's source, as far as that can be told without reading or running it. */
-MUST_USE bool secrets_read(const struct context *context, const struct section *program, bool dry,
-                           struct secrets *secrets, struct error *err);
-/* Puts each secret, or the path of its file, among the plan's variables. */
-MUST_USE bool secrets_deliver(const struct secrets *secrets, struct quarters *quarters, struct plan *plan,
-                              struct error *err);
-/* `text` with any secret that has been read replaced by `***`. `secrets` may be NULL. */
-const char *secrets_conceal(struct arena *arena, const struct secrets *secrets, const char *text);
-/* Wipes the values, and the launcher's own variables that are sources. */
-void secrets_wipe(const struct context *context, struct secrets *secrets);
-
-/* Runs a `command` source, unconfined, and collects its output in `arena`. */
-MUST_USE bool secret_command_run(const struct context *context, const struct entry *source, struct arena *arena,
-                                 struct bytes *output, struct error *err);
-/* Refuses a `command` source whose interpreter or script a sandbox could change. */
-MUST_USE bool secret_command_check(const struct context *context, const struct entry *source, struct error *err);
+MUST_USE bool secrets_read(struct arena *arena, const struct launch *launch, struct secrets *secrets,
+                           struct error *err);
+/* Fails as secrets_read would, as far as can be told without reading a file or running a command. The values are made
+ * up. */
+MUST_USE bool secrets_check(struct arena *arena, const struct launch *launch, struct secrets *secrets,
+                            struct error *err);
+/* Writes those that are delivered as files. */
+MUST_USE bool secrets_write_files(struct arena *arena, const struct launch *launch, const struct secrets *secrets,
+                                  const struct launch_directory *own, struct error *err);
+/* The command's whole environment: the plan's variables, and each secret or the path of its file. */
+char **secrets_environment(const struct launch *launch, struct secrets *secrets);
+/* Their names and sources, for the audit log. */
+const struct audit_secret *secrets_for_audit(struct arena *arena, const struct launch *launch,
+                                             const struct secrets *secrets);
+/* Wipes the values, and the caller's variables that are sources. */
+void secrets_wipe(const struct launch *launch, struct secrets *secrets);

@@ -1,57 +1,45 @@
 #include "launcher/prepare/vet.h"
 
-#include "launcher/prepare/suggest_grant.h"
+#include "launcher/prepare/interpreters.h"
+#include "policy/plan/suggest.h"
 
-#include <errno.h>
-
-enum { INTERPRETERS_MAX = 5 };
-
-static bool require_grant(struct context *context, const struct plan *plan, const struct resolved_path *file,
-                          const char *role, struct error *err)
+static bool require_grant(struct arena *arena, const struct plan *plan, const struct request *request,
+                          const struct resolved_path *file, const char *role, struct error *err)
 {
     struct verdict verdict = plan_judge(plan, file->path, ACCESS_EXEC);
     if (verdict.allowed)
         return true;
     if (verdict.entry)
         return REFUSE_AT(err, verdict.entry, "%s%s is hidden by this line", role, file->path);
-    struct offer offer = offer_for(context, plan->program, file->path, ACCESS_EXEC);
-    if (!offer.line)
+    struct suggester suggester = suggester_make(arena, plan->resolved, request->environment);
+    struct remedy remedy = suggest_remedy(arena, &suggester, plan->program, file->path, ACCESS_EXEC);
+    if (!remedy.line)
         return REFUSE(err, "%s%s is outside the grants, in a place that must not be granted", role, file->path);
     return REFUSE(err, "%s%s is outside what may be executed; put '%s' %s", role, file->path,
-                  offer_text(context->host.arena, offer), context_where_to_add(context, plan->program));
+                  suggest_text(arena, remedy), suggest_where(arena, plan->resolved, plan->program));
 }
 
-static bool require_unwritable(const struct plan *plan, const struct resolved_path *file, struct error *err)
+/* Whatever runs on a high-tier program's behalf gets its secrets. */
+static bool require_reviewed(struct arena *arena, const struct plan *plan, const struct interpreter *interpreters,
+                             struct error *err)
 {
-    const struct entry *writer = program_is_high(plan->program) ? site_writer(plan->site, file) : NULL;
-    return !writer
-           || REFUSE_AT(err, plan->program,
-                        "the interpreter %s of high-tier program %s could be replaced by a "
-                        "sandbox, which can write %s; use one from outside the writable grants",
-                        file->written, plan->program->name, writer->place->path);
-}
-
-/* env would pass over a program that it may not execute, and quietly run another version further down PATH. */
-static bool check_env_command(struct context *context, const struct plan *plan, const char *directory, const char *name,
-                              struct error *err)
-{
-    struct arena *arena = context->host.arena;
-    const char *search_path = strchr(name, '/') ? "." : plan_variable(plan, "PATH");
-    for (const char *item = NULL; (item = path_list_take(arena, &search_path));) {
-        const char *path = path_join(arena, directory, path_join(arena, item, name));
-        bool found = path_may_execute(path);
-        if (!found && !program_is_high(plan->program))
-            continue;
-        const struct resolved_path *file = resolve_path(arena, path);
-        if (!require_unwritable(plan, file, err))
-            return false;
-        if (found && S_ISREG(file->mode))
-            return require_grant(context, plan, file, "the interpreter ", err);
-    }
+    const struct grant *writer = NULL;
+    const struct interpreter *writable = interpreters_find_writable(arena, plan->resolved, interpreters, &writer);
+    if (writable)
+        return REFUSE_AT(err, plan->program,
+                         "the interpreter %s of high-tier program %s could be replaced by a "
+                         "sandbox, which can write %s; use one from outside the writable grants",
+                         writable->path, plan->program->name, writer->path->path);
+    FOR_EACH (interpreter, interpreters)
+        if (interpreter->input_word)
+            return REFUSE_AT(err, plan->program,
+                             "the '%s' in the #! line of high-tier program %s makes its interpreter take code from its "
+                             "input, which the caller picks; remove it",
+                             interpreter->input_word, plan->program->name);
     return true;
 }
 
-static char **prepend(struct arena *arena, const char *word, char *const *words)
+char **vet_prepend(struct arena *arena, const char *word, char *const *words)
 {
     size_t count = 0;
     while (words[count])
@@ -62,67 +50,59 @@ static char **prepend(struct arena *arena, const char *word, char *const *words)
     return longer;
 }
 
-/* Does what the kernel does with a `#!` line, but by descriptor, so that the script keeps its path in $0. */
-static bool enter_interpreter(struct context *context, const struct plan *plan, const char *directory,
-                              struct script *script, struct vetted_program *vetted, struct error *err)
+static bool enter_interpreters(struct arena *arena, const struct plan *plan, const struct request *request,
+                               const struct interpreter *interpreters, struct execution *execution, struct error *err)
 {
-    struct arena *arena = context->host.arena;
-    const char *name = script->interpreter;
-    const struct resolved_path *file = command_open(arena, directory, name);
-    const char *last = script->argument ? script->argument : name;
-    struct bytes head;
-    errno = file->error;
-    if (last[strlen(last) - 1] == '\r' && (errno == ENOENT || script->command))
-        return FAIL_WITH(err, STATUS_NOT_FOUND, NULL,
-                         "cannot run %s: its #! line ends in a carriage return; save the "
-                         "script with LF line endings",
-                         vetted->words[0]);
-    if (errno)
-        return FAIL_WITH(err, errno == ENOENT ? STATUS_NOT_FOUND : STATUS_REFUSED, NULL,
-                         "cannot run %s: its interpreter %s: %m", vetted->words[0], name);
-    if (!require_unwritable(plan, file, err) || !require_grant(context, plan, file, "the interpreter ", err)
-        || (script->command && !check_env_command(context, plan, directory, script->command, err)))
-        return false;
-    vetted->words =
-        prepend(arena, name, script->argument ? prepend(arena, script->argument, vetted->words) : vetted->words);
-    vetted->file = file;
-    return command_read_head(arena, file, &head, script, err);
+    FOR_EACH (interpreter, interpreters) {
+        /* env would pass over a program that it may not execute, and quietly run another version further down PATH. */
+        if (interpreter->role != INTERPRETER_OTHER
+            && !require_grant(arena, plan, request, interpreter->file, "the interpreter ", err))
+            return false;
+        if (interpreter->role != INTERPRETER_OF_KERNEL)
+            continue;
+        if (interpreter->line.argument)
+            execution->words = vet_prepend(arena, interpreter->line.argument, execution->words);
+        execution->words = vet_prepend(arena, interpreter->line.interpreter, execution->words);
+        execution->file = interpreter->file;
+    }
+    return true;
 }
 
-bool vet_command(const struct command *command, struct quarters *quarters, struct plan *plan,
-                 struct vetted_program *vetted, struct error *err)
+bool vet_command(struct arena *arena, const struct plan *plan, const struct request *request,
+                 const struct command *command, const struct executable_head *head, const char *directory,
+                 struct execution *execution, struct error *err)
 {
-    struct context *context = quarters->context;
-    struct arena *arena = context->host.arena;
-    const struct section *program = plan->program;
-    const char *directory = vetted->directory->path;
-    struct bytes head;
-    struct script script;
-    if (!command_read_head(arena, command->file, &head, &script, err))
+    const struct program *program = command->program;
+    if (!program && !require_grant(arena, plan, request, command->file, "", err))
         return false;
-    const char *name = program              ? program->first[KEY_PATH]->place->written
-                       : script.interpreter ? command->found
-                                            : command->words[0];
-    if (script.interpreter && (*name == '-' || *name == '+'))
-        name = path_join(arena, ".", name);
-    vetted->file = command->file;
-    vetted->words = prepend(arena, name, command->words + 1);
-    if (program ? !seal_program(quarters, plan, head, &script, vetted, err)
-                : !require_grant(context, plan, command->file, "", err))
-        return false;
-
-    bool listed_binary = program && !script.interpreter;
-    for (int depth = 0; script.interpreter; depth++) {
-        if (depth == INTERPRETERS_MAX)
-            return REFUSE(err, "cannot run %s: its interpreters nest more than %d deep", command->found,
-                          INTERPRETERS_MAX);
-        if (!enter_interpreter(context, plan, directory, &script, vetted, err))
+    if (head->script.interpreter) {
+        const char *search_path = environment_value(&plan->environment, "PATH");
+        struct interpreter_search search = {plan->resolved, directory, search_path, command->found};
+        const struct interpreter *interpreters = NULL;
+        if (!interpreters_find(arena, &search, command->file, head, (char *[]){NULL}, &interpreters, err)
+            || (program_is_high(program) && !require_reviewed(arena, plan, interpreters, err))
+            || !enter_interpreters(arena, plan, request, interpreters, execution, err))
             return false;
     }
-    /* Rust's coreutils picks its applet from AT_EXECFN, which fexecve sets to /dev/fd/N.  */
-    const struct resolved_path *named = listed_binary ? program->first[KEY_PATH]->place : vetted->file;
-    if (!(listed_binary && program->first[KEY_SHA256]) && strstr(path_join(arena, named->path, "."), "/coreutils/")
-        && !site_writer(plan->site, named))
-        vetted->path = named->written;
+    /* Rust's coreutils picks its applet from AT_EXECFN, which fexecve sets to /dev/fd/N. */
+    bool listed_binary = program && !head->script.interpreter;
+    const struct resolved_path *named = listed_binary ? resolved_find(plan->resolved, program->path) : execution->file;
+    if (!(listed_binary && program->pin) && strstr(path_join(arena, named->path, "."), "/coreutils/")
+        && !resolved_writer(plan->resolved, named))
+        execution->path = named->written;
     return true;
+}
+
+bool vet_loader(struct arena *arena, const struct plan *plan, const struct request *request,
+                const struct resolved_path *file, struct error *err)
+{
+    struct executable_head head;
+    if (!executable_read_head(arena, file, &head, err))
+        return false;
+    const char *name = script_loader(arena, head.bytes);
+    const struct resolved_path *loader = name && *name == '/' ? resolve_path(arena, name) : NULL;
+    if (loader && loader->error)
+        return FAIL_WITH(err, STATUS_NOT_FOUND, NULL, "cannot run %s: the loader that it names is missing: %s",
+                         file->path, name);
+    return !loader || require_grant(arena, plan, request, loader, "the loader ", err);
 }

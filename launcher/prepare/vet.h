@@ -1,23 +1,16 @@
-/* From a command that the allowlist let through to the exact file and words that exec will get. */
+/* Holds the command and its interpreters against the plan, and settles the file and the words that exec will get. */
 #pragma once
 
 #include "launcher/prepare/command.h"
-#include "launcher/prepare/workdirs.h"
+#include "launcher/sandbox/sandbox.h"
 
-/* A program that passed every check. It holds the very file that was judged, or a private copy of its bytes. */
-struct vetted_program {
-    const struct resolved_path *file; /* The program itself, or its interpreter. A sealed memfd has no path. */
-    char **words;
-    const struct resolved_path *directory; /* Where it starts. */
-    const char *digest;                    /* Of a pinned, high-tier or confirmed program. */
-    const char *form;                      /* How it runs, in words, for `check`. */
-    const char *path;                      /* To exec in place of the descriptor; almost always NULL. */
-};
-
-/* `vetted->directory` is set beforehand. Adds to the plan what the program needs in order to start. */
-MUST_USE bool vet_command(const struct command *command, struct quarters *quarters, struct plan *plan,
-                          struct vetted_program *vetted, struct error *err);
-
-/* The step of vet_command that checks a listed program's pin, and puts a copy in the place of what could change. */
-MUST_USE bool seal_program(struct quarters *quarters, struct plan *plan, struct bytes head, const struct script *script,
-                           struct vetted_program *vetted, struct error *err);
+/* For a script, it does what the kernel does with the `#!` line, but by descriptor, so that $0 stays the script's path.
+ */
+MUST_USE bool vet_command(struct arena *arena, const struct plan *plan, const struct request *request,
+                          const struct command *command, const struct executable_head *head, const char *directory,
+                          struct execution *execution, struct error *err);
+/* Fails as exec would if the file's dynamic loader is missing or denied. A launch leaves this to the kernel. */
+MUST_USE bool vet_loader(struct arena *arena, const struct plan *plan, const struct request *request,
+                         const struct resolved_path *file, struct error *err);
+/* `word`, followed by `words`. */
+char **vet_prepend(struct arena *arena, const char *word, char *const *words);

@@ -1,30 +1,31 @@
 /*
- * The directories that stile gives a command. A low-tier HOME and TMPDIR belong to the root and last. A high-tier
- * launch, or one that runs a copy, has a directory of its own in the runtime directory, which a lock holds.
+ * The directories that stile gives a command. A low-tier HOME and TMPDIR belong to the root, and last. A high-tier
+ * launch, or one that runs a copy, also has a directory of its own in the runtime directory, which goes when it ends.
  */
 #pragma once
 
+#include "launcher/prepare/launch_directory.h"
 #include "launcher/prepare/load.h"
 #include "policy/plan/plan.h"
 
-struct quarters {
-    struct context *context;
+/* Where they will be. Choosing them makes nothing. */
+struct workdirs {
     bool high;
-    bool dry; /* Only name the places; make nothing. */
-    const struct resolved_path *home, *temporary;
-    struct directory launches, own; /* `own.path` is NULL until the launch has a directory. */
+    const struct resolved_path *home, *temporary; /* NULL where there are none. */
+    struct store home_store, temporary_store;     /* What holds the lasting ones. */
+    struct runtime_directory runtime;
+    const char *name; /* Of the launch's own directory. */
+    const char *own;  /* Its path, or NULL if the launch needs none. */
 };
 
-MUST_USE bool quarters_prepare(struct context *context, bool high, bool dry, struct quarters *quarters,
-                               struct error *err);
-/* Makes a directory at `path` beneath the launch's own, making that too if need be. */
-MUST_USE bool quarters_make_directory(struct quarters *quarters, const char *path, const struct resolved_path **place,
-                                      struct error *err);
-/* These two make the parents that are missing beneath the launch's directory, and leave failure in errno. */
-int quarters_make_file(const struct quarters *quarters, const char *path, mode_t mode);
-MUST_USE bool quarters_make_link(const struct quarters *quarters, const char *path, const char *target);
-/* Removes the launch's own directory. */
-void quarters_remove(struct quarters *quarters);
+MUST_USE bool workdirs_choose(struct arena *arena, const struct stores *stores, const struct resolved_policy *resolved,
+                              bool high, const char *name, struct workdirs *workdirs, struct error *err);
+/* Gives the launch a directory of its own, and names `path` beneath that. */
+MUST_USE bool workdirs_add_own(struct arena *arena, struct workdirs *workdirs, const char *path,
+                               const struct resolved_path **named, struct error *err);
 
-/* Makes each grant beneath the real home appear in the private one. It cannot fail a launch. */
-void home_link_grants(const struct quarters *quarters, const struct plan *plan);
+/* Makes the default root, if the policy has that and it is missing. */
+MUST_USE bool workdirs_make_root(struct arena *arena, const struct resolved_policy *resolved, struct error *err);
+/* Makes them all. launch_directory_remove undoes what does not last, also after a failure. */
+MUST_USE bool workdirs_make(struct arena *arena, const struct workdirs *workdirs, const struct user *user,
+                            const struct plan *plan, struct launch_directory *own, struct error *err);

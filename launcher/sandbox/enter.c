@@ -1,56 +1,139 @@
 /* The last steps of a launch, in the process that will be the command. */
-#include "launcher/prepare/launch.h"
-#include "launcher/sandbox/sandbox.h"
+#include "launcher/sandbox/seccomp/filter.h"
+#include "launcher/sandbox/steps.h"
+#include "launcher/system/resolve.h"
+#include "launcher/system/self.h"
 
 #include <errno.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+/* The kernel's limits on what exec takes: for one string, and the least and most for all of them together. */
+enum { EXEC_STRING_MAX = 128 << 10, EXEC_ROOM_MIN = 128 << 10, EXEC_ROOM_MAX = 6 << 20 };
+
 /* In a namespace the old handle would lead back, by way of /proc/self, to the mounts that have no holes. */
-static int handle_inside(const struct plan *plan, const struct resolved_path *place)
+static int handle_inside(const struct plan *plan, const struct resolved_path *path)
 {
-    return place->path && (plan->needs_namespace || place->handle < 0) ? resolved_reopen(place, O_PATH) : place->handle;
+    return path->path && (plan->needs_namespace || path->handle < 0) ? resolved_reopen(path, O_PATH) : path->handle;
 }
 
-static bool enter_directory(const struct launch *launch, struct error *err)
+/* Leaves in `*file` a handle of the program that is good inside the fence. */
+static bool confine(struct arena *arena, const struct plan *plan, const struct execution *execution, int *file,
+                    struct error *err)
 {
-    const struct resolved_path *directory = launch->vetted.directory;
-    int handle = handle_inside(&launch->plan, directory);
-    return (handle >= 0 && fchdir(handle) == 0) || FAIL(err, "cannot start in %s: %m", directory->path);
-}
-
-static bool confine(struct launch *launch, int *file, struct error *err)
-{
-    struct arena *arena = launch->context->host.arena;
-    struct plan *plan = &launch->plan;
-    /* Mounts come before the capabilities go, and before Landlock, which forbids them. */
-    if (!descriptors_restrict(arena, plan, err) || !mounts_enter(arena, plan, err) || !privileges_drop(err)
-        || !enter_directory(launch, err))
+    struct grant *kept = NULL;
+    CLOSING int ruleset = -1;
+    /* Mounting needs capabilities, and Landlock forbids it, so it comes before both of those steps. */
+    if (!descriptors_restrict(arena, plan, &kept, err) || !landlock_build(plan, kept, &ruleset, err)
+        || !mounts_arrange(arena, plan, err) || !privileges_drop(err))
         return false;
-    *file = handle_inside(plan, launch->vetted.file);
-    if (*file < 0)
-        return REFUSE(err, "%s is hidden, or was replaced after it was vetted: %m", launch->vetted.file->path);
-    return landlock_enforce(plan, err) && syscall_filter_load(arena, plan, err);
+    if (execution->directory) {
+        int directory = handle_inside(plan, execution->directory);
+        if (directory < 0 || fchdir(directory) != 0)
+            return FAIL(err, "cannot start in %s: %m", execution->directory->path);
+    }
+    if (execution->file) {
+        *file = handle_inside(plan, execution->file);
+        if (*file < 0)
+            return REFUSE(err, "%s is hidden, or was replaced after it was vetted: %m", execution->file->path);
+    }
+    return landlock_enforce(ruleset, err) && filter_load(arena, plan, err) && limits_apply(plan, err);
 }
 
-void launch_become(struct launch *launch, struct error *err)
+static bool place_streams(const struct execution *execution, const int streams[3], struct error *err)
 {
-    const struct vetted_program *vetted = &launch->vetted;
-    struct arena *arena = launch->secrets.count ? &launch->secrets.arena : launch->context->host.arena;
-    char **environment = plan_environment(arena, &launch->plan);
-    int file = -1;
-    if ((launch->command.merges_streams && dup2(STDOUT_FILENO, STDERR_FILENO) < 0) || !host_restore_signals()) {
-        error_set(err, STATUS_FAILED, NULL, "cannot set up the command's streams and signals: %m");
-        return;
+    for (int stream = 0; stream <= STDERR_FILENO; stream++) {
+        int from = stream == STDERR_FILENO && execution->merges_streams ? STDOUT_FILENO : streams[stream];
+        if (from != stream && dup2(from, stream) < 0)
+            return FAIL(err, "cannot set up the command's streams: %m");
     }
-    if (!confine(launch, &file, err) || !limits_apply(&launch->plan, err))
+    return self_restore_signals() || FAIL(err, "cannot set up the command's signals: %m");
+}
+
+void sandbox_enter(struct arena *arena, const struct plan *plan, const struct execution *execution,
+                   const int streams[3], char *const *environment, struct error *err)
+{
+    int file = -1;
+    if (!place_streams(execution, streams, err) || !confine(arena, plan, execution, &file, err))
         return;
-    if (vetted->path)
-        execve(vetted->path, vetted->words, environment);
+    if (execution->path)
+        execve(execution->path, execution->words, environment);
     else
-        fexecve(file, vetted->words, environment);
-    error_set(err, errno == ENOENT ? STATUS_NOT_FOUND : STATUS_REFUSED, NULL, "cannot run %s: %m%s",
-              launch->command.found,
+        fexecve(file, execution->words, environment);
+    error_set(err, errno == ENOENT ? STATUS_NOT_FOUND : STATUS_REFUSED, NULL, "cannot run %s: %m%s", execution->name,
               errno == ENOENT   ? "; the loader that it names is missing"
               : errno == EACCES ? "; its loader may be outside the grants, or its filesystem mounted noexec"
                                 : "");
+}
+
+static bool try_as(struct arena *arena, const struct plan *plan, const struct user *user,
+                   const struct execution *execution, struct error *err)
+{
+    int file = -1;
+    if (!privileges_switch_user(user, err) || !confine(arena, plan, execution, &file, err))
+        return false;
+    /* The command's user, who has no capabilities now, may be unable to execute what the caller can. */
+    return file < 0 || handle_may_execute(file) || REFUSE(err, "cannot run %s: %m", execution->name);
+}
+
+bool sandbox_try(struct arena *arena, const struct plan *plan, const struct user *user,
+                 const struct execution *execution, struct error *err)
+{
+    struct error *outcome = self_share_error();
+    int status = 0;
+    pid_t child = outcome ? fork() : -1;
+    if (child == 0)
+        _exit(try_as(arena, plan, user, execution, outcome) ? 0 : 1);
+    if (child < 0 || waitpid(child, &status, 0) != child)
+        return FAIL(err, "cannot try out the sandbox: %m");
+    if (outcome->status)
+        *err = *outcome;
+    return !outcome->status && (status == 0 || FAIL(err, "the trial of the sandbox was killed"));
+}
+
+bool sandbox_has_namespaces(struct arena *arena)
+{
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(namespaces_enter(arena, 0) ? 0 : 1);
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+static size_t measure(char *const *strings, const char **largest)
+{
+    size_t total = 0;
+    size_t most = 0;
+    for (; *strings; strings++) {
+        size_t size = strlen(*strings) + 1;
+        total += size + sizeof *strings;
+        *largest = size > most ? *strings : *largest;
+        most = size > most ? size : most;
+    }
+    return total;
+}
+
+bool sandbox_check_size(const struct plan *plan, const struct execution *execution, char *const *environment,
+                        struct error *err)
+{
+    const char *variable = "";
+    const char *argument = "";
+    size_t total = measure(environment, &variable) + measure(execution->words, &argument);
+    if (total < EXEC_ROOM_MIN)
+        return true;
+    int name_length = (int)strcspn(variable, "=");
+    if (strlen(variable) >= EXEC_STRING_MAX)
+        return REFUSE(err, "cannot run %s: the variable %.*s is too large for exec, which takes 128 KiB for each",
+                      execution->name, name_length, variable);
+    struct rlimit stack = {0};
+    if (getrlimit(RLIMIT_STACK, &stack) != 0)
+        return FAIL(err, "cannot read the limit on the stack: %m");
+    uint64_t room = (plan->limits[RLIMIT_STACK] ? plan->limits[RLIMIT_STACK]->number : stack.rlim_cur) / 4;
+    room = room > EXEC_ROOM_MAX ? EXEC_ROOM_MAX : room < EXEC_ROOM_MIN ? EXEC_ROOM_MIN : room;
+    return total < room
+           || REFUSE(err,
+                     "cannot run %s: its arguments, variables and secrets take %zu KiB, which is too large for exec; "
+                     "the limit is %zu KiB, a quarter of the stack's, and the largest variable is %.*s",
+                     execution->name, total >> 10, (size_t)room >> 10, name_length, variable);
 }

@@ -1,5 +1,5 @@
 /* One Landlock ruleset. A second layer would deny renames on kernels that lack erratum 5's fix. */
-#include "launcher/sandbox/sandbox.h"
+#include "launcher/sandbox/steps.h"
 #include "launcher/system/resolve.h"
 
 #include <errno.h>
@@ -29,34 +29,51 @@ bool landlock_probe(int *abi, struct error *err)
                      "5.13, and in a container a seccomp profile that allows its three system calls");
 }
 
-static bool add_path_rule(const struct plan *plan, int ruleset, const struct rule *rule)
+/* Leaving out a rule only takes rights away, but is done only for paths that no line names. */
+static bool may_do_without(const struct grant *rule)
 {
-    CLOSING int reopened = rule->place->handle < 0 ? resolved_reopen(rule->place, O_PATH) : -1;
-    struct path_beneath attribute = {plan_rights(plan, rule->access, S_ISDIR(rule->place->mode)),
-                                     rule->place->handle < 0 ? reopened : rule->place->handle};
-    /* A part of a carved tree that is closed to this user, gone or replaced by now does without its rule. */
-    if (attribute.handle < 0)
-        return rule->part
-               && (errno == ESTALE || errno == EACCES || errno == ENOENT || errno == ENOTDIR || errno == ELOOP);
-    /* A stream that is a pipe or a memfd cannot have a rule, and needs none. */
-    return !attribute.rights || syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &attribute, 0) == 0
-           || (errno == EBADFD && rule->entry->key == KEY_COUNT);
+    if (rule->split)
+        return errno == ESTALE || errno == EACCES || errno == ENOENT || errno == ENOTDIR || errno == ELOOP;
+    return resolved_was_not_made(rule->path);
 }
 
-bool landlock_enforce(const struct plan *plan, struct error *err)
+static bool add_path_rule(const struct plan *plan, int ruleset, const struct grant *rule, struct error *err)
 {
-    CLOSING int ruleset = (int)syscall(SYS_landlock_create_ruleset, &plan->handled, sizeof plan->handled, 0);
-    if (ruleset < 0)
+    const struct resolved_path *path = rule->path;
+    CLOSING int reopened = path->handle < 0 ? resolved_reopen(path, O_PATH) : -1;
+    struct path_beneath attribute = {plan_rights(plan, rule->access, S_ISDIR(path->mode)),
+                                     path->handle < 0 ? reopened : path->handle};
+    if (attribute.handle < 0 ? may_do_without(rule) : !attribute.rights)
+        return true;
+    if (attribute.handle >= 0 && syscall(SYS_landlock_add_rule, ruleset, RULE_PATH_BENEATH, &attribute, 0) == 0)
+        return true;
+    /* A stream that is a pipe or a memfd cannot have a rule, and needs none. */
+    return (errno == EBADFD && grant_has_no_line(rule))
+           || FAIL_AT(err, rule->entry, "cannot add a Landlock rule for %s: %m", path->path);
+}
+
+bool landlock_build(const struct plan *plan, const struct grant *kept, int *ruleset, struct error *err)
+{
+    *ruleset = (int)syscall(SYS_landlock_create_ruleset, &plan->handled, sizeof plan->handled, 0);
+    if (*ruleset < 0)
         return FAIL(err, "cannot make a Landlock ruleset: %m");
     for (size_t i = 0; i < plan->rule_count; i++)
-        if (!add_path_rule(plan, ruleset, &plan->rules[i]))
-            return FAIL_AT(err, plan->rules[i].entry, "cannot add a Landlock rule for %s: %m",
-                           plan->rules[i].place->path);
-    for (size_t i = 0; i < plan->port_count; i++) {
-        struct net_port attribute = {plan->ports[i].rights, plan->ports[i].port};
-        if (syscall(SYS_landlock_add_rule, ruleset, RULE_NET_PORT, &attribute, 0) != 0)
-            return FAIL_AT(err, plan->ports[i].entry, "cannot add a Landlock rule for the port: %m");
+        if (!add_path_rule(plan, *ruleset, &plan->rules[i], err))
+            return false;
+    FOR_EACH (grant, kept)
+        if (!add_path_rule(plan, *ruleset, grant, err))
+            return false;
+    for (size_t i = 0; i < plan->network.port_count; i++) {
+        const struct port_rule *port = &plan->network.ports[i];
+        if (syscall(SYS_landlock_add_rule, *ruleset, RULE_NET_PORT, &(struct net_port){port->rights, port->port}, 0)
+            != 0)
+            return FAIL_AT(err, port->entry, "cannot add a Landlock rule for the port: %m");
     }
+    return true;
+}
+
+bool landlock_enforce(int ruleset, struct error *err)
+{
     if (syscall(SYS_landlock_restrict_self, ruleset, 0) == 0)
         return true;
     return errno == E2BIG ? FAIL(err, "cannot enforce the Landlock ruleset: sandboxes nest at most 16 deep")

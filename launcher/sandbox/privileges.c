@@ -1,5 +1,5 @@
 /* Identity, capabilities and resource limits. */
-#include "launcher/sandbox/sandbox.h"
+#include "launcher/sandbox/steps.h"
 
 #include <errno.h>
 #include <grp.h>
@@ -10,41 +10,71 @@
 #include <sys/statfs.h>
 #include <unistd.h>
 
+void privileges_hand_over(const struct user *user, const int streams[3])
+{
+    for (int stream = 0; user->switches && stream <= STDERR_FILENO; stream++) {
+        struct statfs filesystem;
+        /* Without CAP_CHOWN the command cannot open /dev/stdout, but its streams still work. */
+        if (fstatfs(streams[stream], &filesystem) == 0 && filesystem.f_type == PIPEFS_MAGIC)
+            (void)!fchown(streams[stream], user->uid, (gid_t)-1);
+    }
+}
+
+static bool change_identity(const struct user *user, cap_t held, struct error *err)
+{
+    const char *need = "that needs the capabilities SETUID and SETGID";
+    if (prctl(PR_SET_KEEPCAPS, 1) != 0)
+        return FAIL(err, "cannot become uid %u and keep the capabilities to set up the sandbox: %m", user->uid);
+    if (setgroups(user->group_count, user->groups) != 0)
+        return FAIL(err, "cannot become uid %u: setting its groups failed: %m; %s", user->uid, need);
+    if (setresgid(user->gid, user->gid, user->gid) != 0)
+        return FAIL(err, "cannot become gid %u: %m; %s", user->gid, need);
+    if (setresuid(user->uid, user->uid, user->uid) != 0)
+        return FAIL(err, "cannot become uid %u: %m; %s", user->uid, need);
+    if (cap_set_proc(held) != 0)
+        return FAIL(err, "cannot raise the capabilities again as uid %u: %m", user->uid);
+    return true;
+}
+
 bool privileges_switch_user(const struct user *user, struct error *err)
 {
     if (!user->switches)
         return true;
-    /* Opening /dev/stdout checks the pipe's owner. Without CAP_CHOWN only that is lost. */
-    for (int stream = 0; stream <= STDERR_FILENO; stream++) {
-        struct statfs filesystem;
-        if (fstatfs(stream, &filesystem) == 0 && filesystem.f_type == PIPEFS_MAGIC)
-            (void)!fchown(stream, user->uid, (gid_t)-1);
-    }
     cap_t held = cap_get_proc();
-    bool switched = held && prctl(PR_SET_KEEPCAPS, 1) == 0 && setgroups(user->group_count, user->groups) == 0
-                    && setresgid(user->gid, user->gid, user->gid) == 0
-                    && setresuid(user->uid, user->uid, user->uid) == 0 && cap_set_proc(held) == 0;
+    bool switched = held ? change_identity(user, held, err) : FAIL(err, "cannot read the capabilities: %m");
     cap_free(held);
-    return switched
-           || FAIL(err, "cannot become uid %u and gid %u: %m; that needs the capabilities SETUID and SETGID", user->uid,
-                   user->gid);
+    return switched;
+}
+
+/* Only a privileged process can empty its bounding set. For the others no_new_privs does the same work. */
+static bool empty_bounding_set(cap_t held)
+{
+    cap_flag_value_t privileged = CAP_CLEAR;
+    cap_value_t capability = 0;
+    if (cap_get_flag(held, CAP_SETPCAP, CAP_EFFECTIVE, &privileged) != 0)
+        return false;
+    while (privileged && cap_drop_bound(capability) == 0)
+        capability++;
+    return !privileged || (errno == EINVAL && capability > CAP_CHECKPOINT_RESTORE);
+}
+
+static bool drop(cap_t held, struct error *err)
+{
+    if (!empty_bounding_set(held))
+        return FAIL(err, "cannot drop capabilities from the bounding set: %m");
+    if (cap_clear(held) != 0 || cap_set_proc(held) != 0)
+        return FAIL(err, "cannot drop capabilities: %m");
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
+        return FAIL(err, "cannot set no_new_privs: %m");
+    return true;
 }
 
 bool privileges_drop(struct error *err)
 {
     cap_t held = cap_get_proc();
-    cap_flag_value_t may_bound = CAP_CLEAR;
-    bool dropped = held && cap_get_flag(held, CAP_SETPCAP, CAP_EFFECTIVE, &may_bound) == 0;
-    /* Only a privileged process can empty its bounding set. For the others no_new_privs does the same work. */
-    for (cap_value_t capability = 0; dropped && may_bound; capability++) {
-        if (cap_drop_bound(capability) != 0) {
-            dropped = errno == EINVAL && capability > CAP_CHECKPOINT_RESTORE;
-            break;
-        }
-    }
-    dropped = dropped && cap_clear(held) == 0 && cap_set_proc(held) == 0 && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0;
+    bool dropped = held ? drop(held, err) : FAIL(err, "cannot read the capabilities: %m");
     cap_free(held);
-    return dropped || FAIL(err, "cannot drop capabilities: %m");
+    return dropped;
 }
 
 bool limits_apply(const struct plan *plan, struct error *err)

@@ -1,26 +1,36 @@
-/* The steps that put this process inside the fence. Each enforces its part of the plan whole, or fails. */
+/* Entering the fence. Each step enforces its part of the plan whole, or fails. */
 #pragma once
 
 #include "launcher/system/user.h"
 #include "policy/plan/plan.h"
 
+/* Exactly what exec will be given, apart from the environment. */
+struct execution {
+    const char *name;                 /* The command, for messages. */
+    const struct resolved_path *file; /* The vetted program, its copy or its interpreter. A memfd has no path. */
+    const char *path;                 /* To exec in place of the descriptor; almost always NULL. */
+    char **words;
+    const struct resolved_path *directory;
+    bool merges_streams; /* Standard error goes where standard output does. */
+};
+
 /* The kernel's Landlock ABI. Fails where there is none. */
 MUST_USE bool landlock_probe(int *abi, struct error *err);
-
-/* Adds to the plan's holes each other path at which one of them is mounted. Refuses a file with a second name. */
-MUST_USE bool aliases_add_holes(struct arena *arena, struct plan *plan, struct error *err);
-
+/* Gives the pipes among the streams to `user`, because opening /dev/stdout checks a pipe's owner. */
+void privileges_hand_over(const struct user *user, const int streams[3]);
 /* Becomes `user`, keeping the capabilities that the steps before privileges_drop need. */
 MUST_USE bool privileges_switch_user(const struct user *user, struct error *err);
-/* Marks every descriptor but the kept ones close-on-exec, and grants the files behind those. */
-MUST_USE bool descriptors_restrict(struct arena *arena, struct plan *plan, struct error *err);
-/* Enters the namespaces, if the plan needs them. Handles from before then still lead to the old, open mounts. */
-MUST_USE bool mounts_enter(struct arena *arena, const struct plan *plan, struct error *err);
 /* Drops every capability, and sets no_new_privs so that exec brings none back. */
 MUST_USE bool privileges_drop(struct error *err);
-MUST_USE bool landlock_enforce(const struct plan *plan, struct error *err);
-MUST_USE bool syscall_filter_load(struct arena *arena, const struct plan *plan, struct error *err);
-MUST_USE bool limits_apply(const struct plan *plan, struct error *err);
 
-/* What mounts_enter would say, found out in a child. */
-MUST_USE bool mounts_try(struct arena *arena, const struct plan *plan, struct error *err);
+/* Confines this process and execs the program with these standard streams. It returns only if that fails. */
+void sandbox_enter(struct arena *arena, const struct plan *plan, const struct execution *execution,
+                   const int streams[3], char *const *environment, struct error *err);
+/* Takes the same steps, short of the exec, in a child that then ends. It passes over a NULL file or directory. */
+MUST_USE bool sandbox_try(struct arena *arena, const struct plan *plan, const struct user *user,
+                          const struct execution *execution, struct error *err);
+/* Whether this process could enter a mount namespace. */
+bool sandbox_has_namespaces(struct arena *arena);
+/* Fails, naming the largest variable, if exec would say E2BIG. */
+MUST_USE bool sandbox_check_size(const struct plan *plan, const struct execution *execution, char *const *environment,
+                                 struct error *err);

@@ -1,132 +1,131 @@
 #include "launcher/store/approval.h"
 
+#include "launcher/system/atomic_file.h"
+#include "launcher/system/clock.h"
 #include "launcher/system/digest.h"
-#include "launcher/system/file.h"
+#include "launcher/system/message.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/file.h>
-#include <time.h>
 
 enum { POLL_MILLISECONDS = 40, REQUEST_MAX = 32 << 20 };
 
-static bool open_approvals(const struct host *host, const struct runtime_directory *runtime,
-                           struct directory *approvals, struct error *err)
+bool approvals_open(struct arena *arena, const struct runtime_directory *runtime, struct directory *approvals,
+                    struct error *err)
 {
-    return directory_enter(host->arena, &runtime->directory, "approvals", S_IRWXU, approvals)
-           || FAIL(err, "cannot open %s: %m", approvals->path);
+    struct directory directory;
+    return runtime_open(arena, runtime, &directory, err)
+           && (directory_enter(arena, &directory, "approvals", S_IRWXU, approvals)
+               || FAIL(err, "cannot open %s: %m", approvals->path));
 }
 
 static const char *advance_name(struct arena *arena, const char *text)
 {
-    return arena_format(arena, "%s.advance", digest_bytes(arena, (struct bytes){text, strlen(text)}));
+    return arena_format(arena, "%s.advance", digest_bytes(arena, bytes_of(text)));
 }
 
-/* The file's text if this call removed it, else NULL. Of any number of takers, one succeeds. */
-static const char *take(struct arena *arena, const struct directory *approvals, const char *name)
-{
-    CLOSING int handle = handle_open(approvals->handle, name, O_RDONLY, 0);
-    struct bytes bytes;
-    return handle >= 0 && file_read(arena, handle, 64, &bytes) && directory_remove(approvals, name) ? bytes.data : NULL;
-}
-
-/* The time is the file's text, not its mtime, which a sandbox could set. */
+/* The time of the approval is the file's text, because a sandbox could set its mtime. */
 static bool take_advance(struct arena *arena, const struct directory *approvals, const char *name)
 {
-    const char *given = take(arena, approvals, name);
-    long long age = given ? time(NULL) - strtoll(given, NULL, 10) : -1;
+    CLOSING int handle = handle_open(approvals->handle, name, O_RDONLY, 0);
+    struct bytes given;
+    if (handle < 0 || !file_read(arena, handle, 64, &given) || !directory_remove(approvals, name))
+        return false;
+    long long age = time(NULL) - strtoll(given.data, NULL, 10);
     return age >= 0 && age <= APPROVAL_ADVANCE_SECONDS;
 }
 
-bool approval_obtain(const struct host *host, const struct runtime_directory *runtime, const char *text,
-                     struct error *err)
+/* Waits until the request is answered, or there is another reason to stop. Returns whether it took an advance. */
+static bool await_answer(struct arena *arena, const struct directory *approvals, const char *request,
+                         const char *advance, const struct trust *trust)
 {
-    struct arena *arena = host->arena;
-    struct directory approvals;
-    const char *advance = advance_name(arena, text);
-    char id[APPROVAL_ID_LENGTH + 1] = "";
-    if (!open_approvals(host, runtime, &approvals, err))
-        return false;
-    if (take_advance(arena, &approvals, advance))
-        return true;
-
-    struct atomic_file request = {.handle = -1};
-    bool asked = host_random_name(id, APPROVAL_ID_LENGTH) && atomic_file_start(&approvals, S_IRUSR | S_IWUSR, &request)
-                 && file_lock(request.handle, LOCK_EX, 0)
-                 && file_write(request.handle, (struct bytes){text, strlen(text)})
-                 && atomic_file_publish(&request, &approvals, arena_format(arena, "%s.request", id), false);
-    if (!asked) {
-        atomic_file_end(&request);
-        return FAIL(err, "cannot ask for approval in %s: %m", approvals.path);
-    }
-    host_say(arena, arena_format(arena,
-                                 "waiting up to %d s for approval: in another terminal, run 'stile approve' to "
-                                 "see this launch and 'stile approve %s' to allow it",
-                                 APPROVAL_WAIT_SECONDS, id));
-    const char *answer_name = arena_format(arena, "%s.answer", id);
-    const char *answer = NULL;
-    for (long long end = host_milliseconds() + APPROVAL_WAIT_SECONDS * 1000LL; !answer && host_milliseconds() < end;) {
+    long long end = clock_milliseconds() + APPROVAL_WAIT_SECONDS * 1000LL;
+    struct stat status;
+    while (clock_milliseconds() < end && trust_still_stands(trust) && directory_status(approvals, request, &status)) {
+        if (take_advance(arena, approvals, advance))
+            return true;
         (void)poll(NULL, 0, POLL_MILLISECONDS);
-        answer = take(arena, &approvals, answer_name);
-        answer = !answer && take_advance(arena, &approvals, advance) ? "yes" : answer;
     }
-    directory_remove(&approvals, arena_format(arena, "%s.request", id));
-    atomic_file_end(&request);
-    if (!answer)
-        return REFUSE(err, "nobody approved launch %s within %d s; 'stile approve -- COMMAND' approves one ahead", id,
-                      APPROVAL_WAIT_SECONDS);
-    return text_equal(answer, "yes") || REFUSE(err, "launch %s was denied with 'stile approve --deny'", id);
+    return false;
 }
 
-bool approval_give_ahead(const struct host *host, const struct runtime_directory *runtime, const char *text,
-                         struct error *err)
+static bool ask(struct arena *arena, const struct directory *approvals, const char *text, const struct trust *trust,
+                struct error *err)
 {
-    struct directory approvals;
-    const char *now = arena_format(host->arena, "%lld", (long long)time(NULL));
-    return open_approvals(host, runtime, &approvals, err)
-           && (file_publish(&approvals, advance_name(host->arena, text), (struct bytes){now, strlen(now)},
-                            S_IRUSR | S_IWUSR, true)
-               || FAIL(err, "cannot record the approval in %s: %m", approvals.path));
+    char id[APPROVAL_ID_LENGTH + 1] = "";
+    struct atomic_file file = {.handle = -1};
+    bool named = directory_random_name(id, APPROVAL_ID_LENGTH);
+    const char *request = arena_format(arena, "%s.request", id);
+    if (!named || !atomic_file_start(approvals, S_IRUSR | S_IWUSR, &file) || !file_lock(file.handle, LOCK_EX, 0)
+        || !file_write(file.handle, bytes_of(text)) || !atomic_file_publish(&file, approvals, request, false)) {
+        atomic_file_end(&file);
+        return FAIL(err, "cannot ask for approval in %s: %m", approvals->path);
+    }
+    SAY(arena,
+        "waiting up to %d s for approval: in another terminal, run 'stile approve' to see this launch and "
+        "'stile approve %s' to allow it",
+        APPROVAL_WAIT_SECONDS, id);
+    bool advanced = await_answer(arena, approvals, request, advance_name(arena, text), trust);
+    bool unanswered = directory_remove(approvals, request);
+    bool approved = unanswered ? advanced : directory_remove(approvals, arena_format(arena, "%s.yes", id));
+    bool denied = !unanswered && directory_remove(approvals, arena_format(arena, "%s.no", id));
+    atomic_file_end(&file);
+    if (denied)
+        return REFUSE(err, "launch %s was denied with 'stile approve --deny'", id);
+    return approved
+           || REFUSE(err, "nobody approved launch %s within %d s; 'stile approve -- COMMAND' approves one ahead", id,
+                     APPROVAL_WAIT_SECONDS);
 }
 
-bool approval_list(const struct host *host, const struct runtime_directory *runtime, struct approval_request **requests,
+bool approval_obtain(struct arena *arena, const struct directory *approvals, const char *text,
+                     const struct trust *trust, struct error *err)
+{
+    bool approved =
+        take_advance(arena, approvals, advance_name(arena, text)) || ask(arena, approvals, text, trust, err);
+    if (!trust_still_stands(trust))
+        return FAIL(err, "the policy is not trusted any more: its trust was revoked or replaced during the wait");
+    return approved;
+}
+
+bool approval_give_ahead(struct arena *arena, const struct directory *approvals, const char *text, struct error *err)
+{
+    const char *now = arena_format(arena, "%lld", (long long)time(NULL));
+    return file_publish(approvals, advance_name(arena, text), bytes_of(now), S_IRUSR | S_IWUSR, true)
+           || FAIL(err, "cannot record the approval in %s: %m", approvals->path);
+}
+
+bool approval_list(struct arena *arena, const struct directory *approvals, struct approval_request **requests,
                    struct error *err)
 {
-    struct arena *arena = host->arena;
-    struct directory approvals;
     char **names = NULL;
     *requests = NULL;
-    if (!open_approvals(host, runtime, &approvals, err))
-        return false;
-    if (!directory_list(arena, &approvals, &names))
-        return FAIL(err, "cannot list %s: %m", approvals.path);
+    if (!directory_list(arena, approvals, &names))
+        return FAIL(err, "cannot list %s: %m", approvals->path);
     for (; *names; names++) {
-        if (strlen(*names) < APPROVAL_ID_LENGTH || !text_equal(*names + APPROVAL_ID_LENGTH, ".request"))
+        if (strcspn(*names, ".") != APPROVAL_ID_LENGTH)
             continue;
-        const char *id = arena_copy(arena, *names, APPROVAL_ID_LENGTH);
-        CLOSING int handle = handle_open(approvals.handle, *names, O_RDONLY, 0);
+        CLOSING int handle = handle_open(approvals->handle, *names, O_RDONLY, 0);
         struct bytes text;
         if (handle >= 0 && file_lock(handle, LOCK_SH, 0)) {
-            directory_remove(&approvals, *names);
-            directory_remove(&approvals, arena_format(arena, "%s.answer", id));
-        } else if (handle >= 0 && file_read(arena, handle, REQUEST_MAX, &text)) {
+            directory_remove(approvals, *names);
+        } else if (handle >= 0 && glob_match("*.request", *names) && file_read(arena, handle, REQUEST_MAX, &text)) {
             *requests = NEW(arena, struct approval_request);
-            **requests = (struct approval_request){.id = id, .text = text.data};
+            **requests =
+                (struct approval_request){.id = arena_copy(arena, *names, APPROVAL_ID_LENGTH), .text = text.data};
             requests = &(*requests)->next;
         }
     }
     return true;
 }
 
-bool approval_answer(const struct host *host, const struct runtime_directory *runtime, const char *id, bool approved,
+bool approval_answer(struct arena *arena, const struct directory *approvals, const char *id, bool approved,
                      struct error *err)
 {
-    struct directory approvals;
-    const char *answer = approved ? "yes" : "no";
-    return open_approvals(host, runtime, &approvals, err)
-           && (file_publish(&approvals, arena_format(host->arena, "%s.answer", id),
-                            (struct bytes){answer, strlen(answer)}, S_IRUSR | S_IWUSR, false)
-               || (errno == EEXIST ? FAIL(err, "launch %s already has its answer", id)
-                                   : FAIL(err, "cannot record the answer in %s: %m", approvals.path)));
+    if (directory_rename(approvals, arena_format(arena, "%s.request", id), approvals,
+                         arena_format(arena, "%s.%s", id, approved ? "yes" : "no"), true))
+        return true;
+    return errno == ENOENT ? FAIL(err, "launch %s already has its answer, or has stopped waiting", id)
+                           : FAIL(err, "cannot record the answer in %s: %m", approvals->path);
 }

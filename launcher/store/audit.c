@@ -1,6 +1,7 @@
 #include "launcher/store/audit.h"
 
 #include "launcher/system/file.h"
+#include "launcher/system/message.h"
 #include "policy/base/json.h"
 
 #include <errno.h>
@@ -25,47 +26,49 @@ static const char *timestamp(struct arena *arena)
                         now.tv_sec / 3600 % 24, now.tv_sec / 60 % 60, now.tv_sec % 60, now.tv_nsec / 1000000);
 }
 
-static struct bytes format_line(const struct context *context, const struct audit_event *event)
+static const char *conceal(struct arena *arena, const struct audit_event *event, const char *text)
 {
-    struct arena *arena = context->host.arena;
-    const struct secrets *secrets = event->secrets;
+    return text && event->mask ? mask_string(arena, event->mask, text) : text;
+}
+
+static struct bytes format_line(struct arena *arena, const struct audit_log *log, const struct audit_event *event)
+{
     struct text line = {.arena = arena};
     json_open(&line, NULL, "{");
     json_string(&line, "time", timestamp(arena));
     json_string(&line, "action", event->action);
     json_string(&line, "result", event->result);
-    json_string(&line, "policy", context->source.place ? context->source.place->path : NULL);
-    json_string(&line, "program", event->program ? event->program->name : NULL);
+    json_string(&line, "policy", log->policy);
+    json_string(&line, "program", event->program);
     json_string(&line, "digest", event->digest);
-    json_string(&line, "command", event->words ? secrets_conceal(arena, secrets, event->words[0]) : NULL);
+    json_string(&line, "command", event->words ? conceal(arena, event, event->words[0]) : NULL);
     json_open(&line, "arguments", "[");
     for (size_t i = 1; event->words && event->words[i]; i++)
-        json_string(&line, NULL, secrets_conceal(arena, secrets, event->words[i]));
+        json_string(&line, NULL, conceal(arena, event, event->words[i]));
     text_add(&line, "]");
     json_open(&line, "secrets", "[");
-    for (size_t i = 0; secrets && i < secrets->count; i++) {
-        const struct entry *source = secrets->items[i].source;
+    FOR_EACH (secret, event->secrets) {
         json_open(&line, NULL, "{");
-        json_string(&line, "name", secrets->items[i].section->name);
-        json_string(&line, "source", key_row(source->key)->name);
-        json_string(&line, "from", source->place ? source->place->written : source->text);
+        json_string(&line, "name", secret->name);
+        json_string(&line, "source", secret->source);
+        json_string(&line, "from", secret->from);
         text_add(&line, "}");
     }
     text_add(&line, "]");
-    json_string(&line, "reason", event->reason ? secrets_conceal(arena, secrets, event->reason) : NULL);
-    json_number(&line, "uid", context->host.uid);
+    json_string(&line, "reason", conceal(arena, event, event->reason));
+    json_number(&line, "uid", log->state->store.owner);
     json_number(&line, "pid", getpid());
     json_number(&line, "format", AUDIT_FORMAT);
     text_add(&line, "}\n");
     return (struct bytes){line.data, line.length};
 }
 
-/* Under the lock a failed write can be cut off again, and the stump of a killed writer closed, so lines stay whole. */
+/* Lines stay whole: a failed write is cut off again, and a line that a killed writer left open is ended. */
 static bool append(int log, struct bytes line)
 {
     struct stat status;
     char last = '\n';
-    if (!file_lock(log, LOCK_EX, LOCK_PATIENCE) || fstat(log, &status) != 0)
+    if (fstat(log, &status) != 0)
         return false;
     if (!S_ISREG(status.st_mode)) {
         errno = EINVAL;
@@ -82,37 +85,72 @@ static bool append(int log, struct bytes line)
     return false;
 }
 
-bool audit_record(const struct context *context, const struct audit_event *event, struct error *err)
+struct audit_log audit_default(const struct state_directory *state, const char *policy)
 {
-    const struct state_directory *state = &context->state;
-    const struct entry *entry = trust_holds(&context->trust) ? context->policy.top.first[KEY_AUDIT] : NULL;
-    if (entry && entry->option && program_is_high(event->program))
-        entry = NULL;
-    uint64_t choice = entry && (entry->number || context->reviewed) ? entry->number : AUDIT_DEFAULT;
-    if (choice == AUDIT_NO)
-        return true;
-    struct bytes line = format_line(context, event);
-    /* A full disk is a fault to report, and so is a mode, which a sandbox can change. Neither is a lack of state. */
-    bool present = state->directory.handle >= 0;
-    bool stateless = present ? state->error == EROFS : state->error != ENOSPC && state->error != EDQUOT;
-    if (choice == AUDIT_STDERR || (choice && stateless))
-        return file_write(STDERR_FILENO, line) || FAIL(err, "cannot write the audit record to standard error: %m");
-
-    const char *path = choice ? path_join(context->host.arena, state->place->path, "audit.jsonl") : entry->place->path;
-    /* A log that a sandbox can reach must not be a link to some other file of the project. */
-    if (!choice && entry->place->links && site_writer(&context->site, entry->place))
-        return FAIL_AT(err, entry, "the audit log %s is a symlink that a sandbox could have planted",
-                       entry->place->written);
-    errno = choice && !present ? state->error : 0;
-    CLOSING int log = errno ? -1
-                            : handle_open(choice ? state->directory.handle : AT_FDCWD, choice ? path_name(path) : path,
-                                          O_RDWR | O_APPEND | O_CREAT, S_IRUSR | S_IWUSR);
-    return (log >= 0 && append(log, line)) || FAIL(err, "cannot write the audit log %s: %m", path);
+    /* A full disk is a fault to report, and so is a mode, which a sandbox can change. Neither means a lack of state. */
+    int error = state->store.error;
+    bool stateless = state->store.handle >= 0 ? error == EROFS : error && error != ENOSPC && error != EDQUOT;
+    return (struct audit_log){stateless ? AUDIT_TO_STDERR : AUDIT_TO_STATE, state, NULL, policy, -1};
 }
 
-void audit_note(const struct context *context, const struct audit_event *event)
+static const char *path_of(struct arena *arena, const struct audit_log *log)
+{
+    return log->target == AUDIT_TO_FILE ? log->file : path_join(arena, log->state->store.path->path, "audit.jsonl");
+}
+
+static bool fail_to_write(struct arena *arena, const struct audit_log *log, struct error *err)
+{
+    if (errno == ELOOP)
+        return FAIL(err, "the audit log %s is a symlink that a sandbox could have planted", path_of(arena, log));
+    return FAIL(err, "cannot write the audit log %s: %m", path_of(arena, log));
+}
+
+bool audit_check(struct arena *arena, const struct audit_log *log, struct error *err)
+{
+    if (log->target == AUDIT_TO_NOWHERE || log->target == AUDIT_TO_STDERR)
+        return true;
+    const char *path = path_of(arena, log);
+    const struct resolved_path *file = resolve_handle(arena, path_open(path, O_RDWR | O_APPEND), path);
+    CLOSING int handle = file->handle;
+    if (handle >= 0 && (S_ISREG(file->mode) || S_ISCHR(file->mode)))
+        return true;
+    /* stile makes its state directory, but no directory above a log that the policy names. */
+    bool has_parent = log->target == AUDIT_TO_STATE || !resolve_path(arena, path_parent(arena, path))->error;
+    errno = handle >= 0 ? EINVAL : file->error;
+    return (errno == ENOENT && has_parent && directory_can_be_made(arena, path)) || fail_to_write(arena, log, err);
+}
+
+static bool open_log(struct arena *arena, struct audit_log *log, struct error *err)
+{
+    const int flags = O_RDWR | O_APPEND | O_CREAT;
+    struct directory state;
+    if (log->target == AUDIT_TO_FILE)
+        log->handle = handle_open(AT_FDCWD, log->file, flags, S_IRUSR | S_IWUSR);
+    else if (!store_open(arena, &log->state->store, &state, err))
+        return false;
+    else if (state.handle >= 0)
+        log->handle = handle_open(state.handle, "audit.jsonl", flags, S_IRUSR | S_IWUSR);
+    return log->handle >= 0 || fail_to_write(arena, log, err);
+}
+
+bool audit_record(struct arena *arena, struct audit_log *log, const struct audit_event *event, struct error *err)
+{
+    if (log->target == AUDIT_TO_NOWHERE)
+        return true;
+    struct bytes line = format_line(arena, log, event);
+    if (log->target == AUDIT_TO_STDERR)
+        return file_write(STDERR_FILENO, line) || FAIL(err, "cannot write the audit record to standard error: %m");
+    if (log->handle < 0 && !open_log(arena, log, err))
+        return false;
+    bool written =
+        (file_lock(log->handle, LOCK_EX, LOCK_PATIENCE) && append(log->handle, line)) || fail_to_write(arena, log, err);
+    (void)flock(log->handle, LOCK_UN);
+    return written;
+}
+
+void audit_note(struct arena *arena, struct audit_log *log, const struct audit_event *event)
 {
     struct error err;
-    if (!audit_record(context, event, &err))
-        host_say(context->host.arena, arena_format(context->host.arena, "warning: %s", err.text));
+    if (!audit_record(arena, log, event, &err))
+        SAY(arena, "warning: %s", err.text);
 }

@@ -1,20 +1,38 @@
 /* The audit log: one whole JSON line for each injection, refusal, approval, trust and pin. */
 #pragma once
 
-#include "launcher/prepare/load.h"
-#include "launcher/prepare/secrets.h"
+#include "launcher/store/stores.h"
+#include "policy/base/mask.h"
+
+/* Where the records of one run of stile go. It is opened at the first record, and can then be used without privileges.
+ */
+struct audit_log {
+    enum { AUDIT_TO_STATE, AUDIT_TO_FILE, AUDIT_TO_STDERR, AUDIT_TO_NOWHERE } target;
+    const struct state_directory *state;
+    const char *file;   /* For AUDIT_TO_FILE: a canonical path. */
+    const char *policy; /* The policy's canonical path, or NULL. */
+    int handle;         /* -1 until it is open. */
+};
+
+struct audit_secret {
+    struct audit_secret *next;
+    const char *name, *source, *from;
+};
 
 struct audit_event {
-    const char *action;
-    const char *result;
-    const struct section *program;
-    const char *digest;
+    const char *action, *result;
+    const char *program, *digest;
     char *const *words; /* The command and its arguments. */
-    const struct secrets *secrets;
+    const struct audit_secret *secrets;
+    const struct mask *mask; /* Hides secrets in the words and the reason; may be NULL. */
     const char *reason;
 };
 
-/* Only a trusted policy that has been surveyed has a say in where the line goes. */
-MUST_USE bool audit_record(const struct context *context, const struct audit_event *event, struct error *err);
-/* For an event that has happened either way: a failure to record it is a warning. */
-void audit_note(const struct context *context, const struct audit_event *event);
+/* The default log: a file in the state directory, or standard error where this machine has no state. */
+struct audit_log audit_default(const struct state_directory *state, const char *policy);
+/* Fails if audit_record could not open the log. It makes nothing. */
+MUST_USE bool audit_check(struct arena *arena, const struct audit_log *log, struct error *err);
+MUST_USE bool audit_record(struct arena *arena, struct audit_log *log, const struct audit_event *event,
+                           struct error *err);
+/* For an event that has happened either way. A failure to record it is only a warning. */
+void audit_note(struct arena *arena, struct audit_log *log, const struct audit_event *event);

@@ -1,127 +1,140 @@
 #include "launcher/store/trust.h"
 
+#include "launcher/system/atomic_file.h"
 #include "launcher/system/digest.h"
-#include "launcher/system/file.h"
 
 #include <errno.h>
 #include <limits.h>
+#include <sys/file.h>
 
 #define RECORD_FORMAT "stile trust 1\n"
+enum { LOCK_PATIENCE = 120000 }; /* In milliseconds. `pin` holds the lock while it hashes. */
+
+struct record {
+    const char *policy; /* NULL where there is no record, or none that this format can read. */
+    struct bytes bytes;
+};
 
 static const char *record_name(struct arena *arena, const char *path)
 {
-    return digest_bytes(arena, (struct bytes){path, strlen(path)});
+    return digest_bytes(arena, bytes_of(path));
 }
 
-static int open_record(const struct host *host, const struct state_directory *state, const char *path)
+static int open_record(struct arena *arena, const struct state_directory *state, const char *path)
 {
     errno = ENOENT;
-    if (state->directory.handle < 0)
+    if (state->store.handle < 0)
         return -1;
-    return handle_open(state->directory.handle, path_join(host->arena, "trust", record_name(host->arena, path)),
-                       O_RDONLY, 0);
+    return handle_open(state->store.handle, path_join(arena, "trust", record_name(arena, path)), O_RDONLY, 0);
 }
 
-bool trust_remembers(const struct host *host, const struct state_directory *state, const char *path)
+bool trust_remembers(struct arena *arena, const struct state_directory *state, const char *path)
 {
-    CLOSING int handle = open_record(host, state, path);
+    CLOSING int handle = open_record(arena, state, path);
     return handle >= 0 || errno != ENOENT;
 }
 
-/* Sets `*policy` to NULL where there is no record, or none that this format can read. */
-static bool read_record(const struct host *host, const struct state_directory *state, const char *path,
-                        const char **policy, struct bytes *bytes, struct error *err)
+/* Leaves the record open in `*handle`. */
+static bool read_record(struct arena *arena, const struct state_directory *state, const char *path, int *handle,
+                        struct record *record, struct error *err)
 {
-    CLOSING int handle = open_record(host, state, path);
-    struct bytes record = {0};
-    *policy = NULL;
-    if (handle < 0 && errno == ENOENT)
+    struct bytes bytes = {0};
+    *record = (struct record){.bytes.data = ""};
+    *handle = open_record(arena, state, path);
+    if (*handle < 0 && errno == ENOENT)
         return true;
-    if (handle < 0 || !file_read(host->arena, handle, POLICY_FILE_MAX + 2 * PATH_MAX, &record))
-        return FAIL(err, "cannot read the trust record of %s in %s/trust: %m", path, state->directory.path);
-    size_t header = strlen(record.data) + 1;
-    if (text_starts(record.data, RECORD_FORMAT) && header <= record.length) {
-        *policy = record.data + strlen(RECORD_FORMAT);
-        *bytes = (struct bytes){record.data + header, record.length - header};
-    }
+    if (*handle < 0 || !file_read(arena, *handle, POLICY_FILE_MAX + 2 * PATH_MAX, &bytes))
+        return FAIL(err, "cannot read the trust record of %s in %s/trust: %m", path, state->store.path->path);
+    size_t header = strlen(bytes.data) + 1;
+    if (text_starts(bytes.data, RECORD_FORMAT) && header <= bytes.length)
+        *record = (struct record){bytes.data + strlen(RECORD_FORMAT), {bytes.data + header, bytes.length - header}};
     return true;
 }
 
-static bool lies_in(const struct host *host, const char *directory, const struct resolved_path *place)
+bool trust_judge(struct arena *arena, const struct state_directory *state, const struct resolved_path *policy,
+                 struct bytes bytes, struct trust *trust, struct error *err)
 {
-    return directory && path_covers(resolve_path(host->arena, directory)->path, place->path);
-}
-
-bool trust_judge(const struct host *host, const struct state_directory *state, const struct source *source,
-                 struct trust *trust, struct error *err)
-{
-    const struct resolved_path *place = source->place;
-    const char *recorded_path = NULL;
-    struct bytes ignored;
-    *trust = (struct trust){.level = place ? TRUST_NONE : TRUST_BY_PLACE, .recorded.data = ""};
-    if (!place)
-        return true;
-    FOR_EACH (link, place->links) {
-        if (!read_record(host, state, link->spelling, &recorded_path, &ignored, err))
+    struct record record;
+    CLOSING int handle = -1;
+    *trust = (struct trust){.level = TRUST_NONE, .recorded.data = "", .record = -1};
+    FOR_EACH (link, policy->links) {
+        CLOSING int other = -1;
+        if (!read_record(arena, state, link->spelling, &other, &record, err))
             return false;
-        if (recorded_path && !text_equal(recorded_path, place->path)) {
-            *trust = (struct trust){.level = TRUST_REDIRECTED, .recorded = ignored, .detail = recorded_path};
+        if (record.policy && !text_equal(record.policy, policy->path)) {
+            *trust = (struct trust){TRUST_REDIRECTED, record.bytes, record.policy, -1};
             return true;
         }
     }
-    if (!read_record(host, state, place->path, &recorded_path, &trust->recorded, err))
+    if (!read_record(arena, state, policy->path, &handle, &record, err))
         return false;
-    if (recorded_path && text_equal(recorded_path, place->path))
-        trust->level = bytes_equal(trust->recorded, source->bytes) ? TRUST_RECORDED : TRUST_CHANGED;
-    if (!trust_holds(trust) && source->named
-        && (lies_in(host, SYSTEM_POLICIES, place) || lies_in(host, source_user_directory(host), place))) {
-        trust->detail = resolved_foreign_part(host->arena, place, host->uid);
-        trust->level = trust->detail ? trust->level : TRUST_BY_PLACE;
+    trust->recorded = record.bytes;
+    if (record.policy && text_equal(record.policy, policy->path))
+        trust->level = bytes_equal(record.bytes, bytes) ? TRUST_RECORDED : TRUST_CHANGED;
+    if (trust->level == TRUST_RECORDED) {
+        trust->record = handle;
+        handle = -1;
     }
     return true;
 }
 
-bool trust_require(const struct source *source, const struct trust *trust, struct error *err)
+bool trust_still_stands(const struct trust *trust)
 {
-    const char *space = source->named ? " " : "";
-    const char *name = source->named ? source->name : "";
-    if (trust_holds(trust))
-        return true;
-    if (trust->level == TRUST_REDIRECTED)
-        return FAIL(err,
-                    "%s is not trusted: it was %s, and a symlink now leads it to %s; if you made that link, run "
-                    "'stile trust%s%s'",
-                    source->name, trust->detail, source->place->path, space, name);
-    if (trust->detail)
-        return FAIL(err, "%s is not trusted, as others can write %s; run 'chmod go-w' on that, or 'stile trust%s%s'",
-                    source->name, trust->detail, space, name);
-    if (trust->level == TRUST_CHANGED)
-        return FAIL(err,
-                    "%s has changed since it was trusted; see what changed with 'stile check%s%s', then run "
-                    "'stile trust%s%s'",
-                    source->name, source->named ? " -p " : "", name, space, name);
-    return FAIL(err, "%s is not trusted yet; read it, then run 'stile trust%s%s'", source->name, space, name);
+    struct stat status;
+    return trust->record < 0 || (fstat(trust->record, &status) == 0 && status.st_nlink > 0);
 }
 
-bool trust_record(const struct host *host, const struct state_directory *state, const struct resolved_path *policy,
+const char *trust_stamp(struct arena *arena, const struct trust *trust)
+{
+    struct stat status;
+    if (trust->record < 0 || fstat(trust->record, &status) != 0)
+        return "";
+    return arena_format(arena, "%ju %jd.%09ld", (uintmax_t)status.st_ino, (intmax_t)status.st_mtim.tv_sec,
+                        status.st_mtim.tv_nsec);
+}
+
+bool trust_lock(const struct state_directory *state, int kind, int *lock, struct error *err)
+{
+    *lock = -1;
+    if (state->store.handle < 0)
+        return true;
+    *lock = handle_open(state->store.handle, ".", O_RDONLY | O_DIRECTORY, 0);
+    return (*lock >= 0 && file_lock(*lock, kind, LOCK_PATIENCE))
+           || FAIL(err, "cannot lock %s, which another 'stile pin' may be holding: %m", state->store.path->path);
+}
+
+/* A record that is already right stays the same file, so the approvals that rest on it stay good. */
+static bool write_record(struct arena *arena, const struct directory *records, const char *path, struct bytes record)
+{
+    const char *name = record_name(arena, path);
+    CLOSING int handle = handle_open(records->handle, name, O_RDONLY, 0);
+    struct bytes old;
+    if (handle >= 0 && file_read(arena, handle, record.length, &old) && bytes_equal(old, record))
+        return true;
+    return file_publish(records, name, record, S_IRUSR | S_IWUSR, true);
+}
+
+bool trust_record(struct arena *arena, const struct state_directory *state, const struct resolved_path *policy,
                   struct bytes bytes, struct error *err)
 {
-    struct arena *arena = host->arena;
+    struct directory directory;
     struct directory records;
     struct text text = {.arena = arena};
-    if (!state->place)
+    if (!state->store.path)
         return FAIL(err, "there is no state directory to record trust in; set HOME or XDG_STATE_HOME, or keep the "
-                         "policy in " SYSTEM_POLICIES);
+                         "policy in /etc/stile");
     text_add(&text, RECORD_FORMAT);
     text_add_bytes(&text, policy->path, strlen(policy->path) + 1);
     text_add_bytes(&text, bytes.data, bytes.length);
     struct bytes record = {text.data, text.length};
-    errno = state->error;
-    bool done = !state->error && directory_enter(arena, &state->directory, "trust", S_IRWXU, &records);
+    if (!store_open(arena, &state->store, &directory, err))
+        return false;
+    bool done =
+        directory.handle >= 0 && !state->store.error && directory_enter(arena, &directory, "trust", S_IRWXU, &records);
     FOR_EACH (link, policy->links)
-        done = done && file_publish(&records, record_name(arena, link->spelling), record, S_IRUSR | S_IWUSR, true);
-    return (done && file_publish(&records, record_name(arena, policy->path), record, S_IRUSR | S_IWUSR, true))
-           || FAIL(err, "cannot record trust in %s: %m", state->place->path);
+        done = done && write_record(arena, &records, link->spelling, record);
+    return (done && write_record(arena, &records, policy->path, record))
+           || FAIL(err, "cannot record trust in %s: %m", directory.path);
 }
 
 static bool forget(struct arena *arena, const struct directory *records, const char *path, bool *existed)
@@ -131,17 +144,18 @@ static bool forget(struct arena *arena, const struct directory *records, const c
     return removed || errno == ENOENT;
 }
 
-bool trust_revoke(const struct host *host, const struct state_directory *state, const struct resolved_path *policy,
+bool trust_revoke(struct arena *arena, const struct state_directory *state, const struct resolved_path *policy,
                   bool *existed, struct error *err)
 {
     struct directory records;
     *existed = false;
-    if (state->directory.handle < 0)
+    if (state->store.handle < 0)
         return true;
-    if (!directory_enter(host->arena, &state->directory, "trust", 0, &records))
+    if (!directory_enter(arena, &(struct directory){state->store.handle, state->store.path->path}, "trust", 0,
+                         &records))
         return errno == ENOENT || FAIL(err, "cannot open %s: %m", records.path);
-    bool done = forget(host->arena, &records, policy->path, existed);
+    bool done = forget(arena, &records, policy->path, existed);
     FOR_EACH (link, policy->links)
-        done = done && forget(host->arena, &records, link->spelling, existed);
+        done = done && forget(arena, &records, link->spelling, existed);
     return done || FAIL(err, "cannot remove the trust record from %s: %m", records.path);
 }

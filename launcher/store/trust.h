@@ -1,12 +1,11 @@
 /*
  * Trust records. `trust/SHA256-OF-PATH` in the state directory holds a format line, the policy's canonical path, a NUL
  * and the reviewed bytes. A policy that was named through symlinks has a record under each of those names too, so
- * that bending a link towards another trusted policy is noticed.
+ * that stile notices when such a link is pointed at another trusted policy.
  */
 #pragma once
 
-#include "launcher/prepare/policy_file.h"
-#include "policy/language/policy.h"
+#include "launcher/store/stores.h"
 
 enum trust_level {
     TRUST_NONE,
@@ -20,6 +19,7 @@ struct trust {
     enum trust_level level;
     struct bytes recorded;
     const char *detail; /* Where a redirected name led; or what others can write, in a policy directory. */
+    int record;         /* The record, held open where the level is TRUST_RECORDED; else -1. */
 };
 
 static inline bool trust_holds(const struct trust *trust)
@@ -27,12 +27,23 @@ static inline bool trust_holds(const struct trust *trust)
     return trust->level >= TRUST_RECORDED;
 }
 
-MUST_USE bool trust_judge(const struct host *host, const struct state_directory *state, const struct source *source,
-                          struct trust *trust, struct error *err);
-MUST_USE bool trust_require(const struct source *source, const struct trust *trust, struct error *err);
+/* Compares a policy's bytes with its records. */
+MUST_USE bool trust_judge(struct arena *arena, const struct state_directory *state, const struct resolved_path *policy,
+                          struct bytes bytes, struct trust *trust, struct error *err);
 /* Whether there is, or may be, a record for this canonical path. */
-bool trust_remembers(const struct host *host, const struct state_directory *state, const char *path);
-MUST_USE bool trust_record(const struct host *host, const struct state_directory *state,
-                           const struct resolved_path *policy, struct bytes bytes, struct error *err);
-MUST_USE bool trust_revoke(const struct host *host, const struct state_directory *state,
-                           const struct resolved_path *policy, bool *existed, struct error *err);
+bool trust_remembers(struct arena *arena, const struct state_directory *state, const char *path);
+/* Whether the record has been neither revoked nor replaced since it was judged. */
+bool trust_still_stands(const struct trust *trust);
+/* Text that differs each time that a policy is trusted anew, so that an approval cannot outlive a revocation. */
+const char *trust_stamp(struct arena *arena, const struct trust *trust);
+
+/*
+ * `pin` changes a policy and its record in two steps. So whoever changes a record holds the exclusive lock, and a
+ * launch that finds the two at odds takes the shared lock and looks again. `*lock` is -1 where there can be no records.
+ */
+MUST_USE bool trust_lock(const struct state_directory *state, int kind, int *lock,
+                         struct error *err);
+MUST_USE bool trust_record(struct arena *arena, const struct state_directory *state, const struct resolved_path *policy,
+                           struct bytes bytes, struct error *err);
+MUST_USE bool trust_revoke(struct arena *arena, const struct state_directory *state, const struct resolved_path *policy,
+                           bool *existed, struct error *err);

@@ -1,6 +1,6 @@
 #include "launcher/system/directory.h"
 
-#include "launcher/system/host.h"
+#include "launcher/system/clock.h"
 #include "policy/base/text.h"
 
 #include <dirent.h>
@@ -9,6 +9,7 @@
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 enum { REMOVAL_DEPTH_MAX = 32, REMOVAL_PASSES_MAX = 4096 };
@@ -76,7 +77,27 @@ bool directory_list(struct arena *arena, const struct directory *directory, char
 
 bool directory_is_writable(const struct directory *directory)
 {
-    return faccessat(directory->handle, ".", W_OK, 0) == 0;
+    return faccessat(directory->handle, ".", W_OK, AT_EACCESS) == 0;
+}
+
+bool directory_can_be_made(struct arena *arena, const char *path)
+{
+    const struct resolved_path *above = resolve_nearest(arena, resolve_path(arena, path));
+    struct statvfs disk;
+    if (faccessat(AT_FDCWD, above->path, W_OK | X_OK, AT_EACCESS) != 0 || statvfs(above->path, &disk) != 0)
+        return false;
+    errno = ENOSPC;
+    return (!disk.f_files || disk.f_ffree) && (!disk.f_blocks || (geteuid() ? disk.f_bavail : disk.f_bfree));
+}
+
+bool directory_random_name(char *name, size_t length)
+{
+    if (getrandom(name, length, GRND_INSECURE) != (ssize_t)length) /* Never blocks, even early in a boot. */
+        return false;
+    for (size_t i = 0; i < length; i++)
+        name[i] = "0123456789abcdef"[name[i] & 15];
+    name[length] = '\0';
+    return true;
 }
 
 bool directory_reclaim(const struct directory *directory)
@@ -120,14 +141,15 @@ bool directory_remove(const struct directory *directory, const char *name)
 }
 
 /* Empties `directory` as far as one pass can. What lies too deep moves up into `top`, for a later pass. */
-static bool empty(struct arena *arena, const struct directory *top, const struct directory *directory, int depth)
+static bool empty(struct arena *arena, const struct directory *top, const struct directory *directory, int depth,
+                  long long deadline)
 {
     char **names = NULL;
     bool progress = false;
     if (!directory_is_writable(directory) || !directory_list(arena, directory, &names))
         if (!directory_reclaim(directory) || !directory_list(arena, directory, &names))
             return false;
-    for (; *names; names++) {
+    for (; *names && (!deadline || clock_milliseconds() < deadline); names++) {
         if (directory_remove(directory, *names)) {
             progress = true;
             continue;
@@ -136,9 +158,9 @@ static bool empty(struct arena *arena, const struct directory *top, const struct
         CLOSING int handle = handle_open(directory->handle, *names, O_PATH | O_DIRECTORY, 0);
         struct directory child = {handle, *names};
         if (handle >= 0 && depth < REMOVAL_DEPTH_MAX) {
-            progress |= empty(arena, top, &child, depth + 1);
+            progress |= empty(arena, top, &child, depth + 1, deadline);
             progress |= directory_remove(directory, *names);
-        } else if (handle >= 0 && host_random_name(moved, sizeof moved - 1)) {
+        } else if (handle >= 0 && directory_random_name(moved, sizeof moved - 1)) {
             directory_reclaim(&child);
             progress |= directory_rename(directory, *names, top, moved, false);
         }
@@ -146,15 +168,15 @@ static bool empty(struct arena *arena, const struct directory *top, const struct
     return progress;
 }
 
-bool directory_remove_tree(struct arena *arena, const struct directory *directory, const char *name)
+bool directory_remove_tree(struct arena *arena, const struct directory *directory, const char *name, long long deadline)
 {
     CLOSING int handle = handle_open(directory->handle, name, O_PATH | O_DIRECTORY, 0);
     struct directory top = {handle, name};
     for (int pass = 0; pass < REMOVAL_PASSES_MAX; pass++) {
-        bool progress = handle >= 0 && empty(arena, &top, &top, 0);
+        bool progress = handle >= 0 && empty(arena, &top, &top, 0, deadline);
         if (directory_remove(directory, name))
             return true;
-        if (!progress)
+        if (!progress || (deadline && clock_milliseconds() >= deadline))
             break;
     }
     return false;

@@ -8,22 +8,6 @@ struct directory {
     const char *path; /* For messages, and for handing to a command. */
 };
 
-/* Each verified directory is a type of its own, so that passing one for another does not compile. */
-struct root_directory {
-    struct directory directory;
-};
-
-struct state_directory {
-    struct directory directory;
-    const struct resolved_path *place;
-    int error; /* Why nothing can be stored there, or 0. It may still be open for reading. */
-};
-
-struct runtime_directory {
-    struct directory directory;
-    const struct resolved_path *place;
-};
-
 /* Opens the directory at `path`, of any number of names. A `mode` other than 0 makes what is missing. */
 MUST_USE bool directory_enter(struct arena *arena, const struct directory *parent, const char *path, mode_t mode,
                               struct directory *child);
@@ -33,6 +17,10 @@ void directory_close(struct directory *directory);
 /* The names, sorted, without `.` and `..`. NULL follows the last. */
 MUST_USE bool directory_list(struct arena *arena, const struct directory *directory, char ***names);
 bool directory_is_writable(const struct directory *directory);
+/* Whether this process could make the directory at a canonical path, as far as can be told without trying. */
+bool directory_can_be_made(struct arena *arena, const char *path);
+/* Fills `name` with `length` random hexadecimal digits and a NUL. */
+MUST_USE bool directory_random_name(char *name, size_t length);
 /* Gives the owner every right again, where a sandbox took them away. */
 bool directory_reclaim(const struct directory *directory);
 
@@ -45,5 +33,6 @@ bool directory_rename(const struct directory *from, const char *name, const stru
                       bool replace);
 /* Removes a file, a link or an empty directory. */
 bool directory_remove(const struct directory *directory, const char *name);
-/* Removes a tree of any depth and any modes. */
-bool directory_remove_tree(struct arena *arena, const struct directory *directory, const char *name);
+/* Removes a tree of any depth and any modes. It gives up at `deadline` of clock_milliseconds, unless that is 0. */
+bool directory_remove_tree(struct arena *arena, const struct directory *directory, const char *name,
+                           long long deadline);

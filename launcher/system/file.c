@@ -1,10 +1,9 @@
 #include "launcher/system/file.h"
 
-#include "launcher/system/host.h"
+#include "launcher/system/clock.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -67,76 +66,11 @@ bool file_copy(int from, int to)
 
 bool file_lock(int handle, int kind, int patience)
 {
-    long long deadline = host_milliseconds() + patience;
+    long long deadline = clock_milliseconds() + patience;
     while (flock(handle, kind | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK || host_milliseconds() >= deadline)
+        if (errno != EWOULDBLOCK || clock_milliseconds() >= deadline)
             return false;
         (void)poll(NULL, 0, 2);
     }
     return true;
-}
-
-static bool name_draft(struct atomic_file *draft)
-{
-    return host_random_name(stpcpy(draft->name, ".stile-"), 16);
-}
-
-bool atomic_file_start(const struct directory *directory, mode_t mode, struct atomic_file *draft)
-{
-    /* A file with no name leaves nothing behind when stile is killed. Naming it later needs /proc. */
-    *draft = (struct atomic_file){.directory = directory, .handle = -1};
-    if (access("/proc/self/fd", F_OK) == 0)
-        draft->handle = handle_open(directory->handle, ".", O_WRONLY | O_TMPFILE, mode);
-    if (draft->handle < 0 && name_draft(draft))
-        draft->handle = handle_open(directory->handle, draft->name, O_WRONLY | O_CREAT | O_EXCL, mode);
-    if (draft->handle < 0)
-        *draft->name = '\0';
-    return draft->handle >= 0;
-}
-
-bool atomic_file_publish(struct atomic_file *draft, const struct directory *directory, const char *name, bool replace)
-{
-    char path[32];
-    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", draft->handle);
-    if (fsync(draft->handle) != 0)
-        return false;
-    if (!*draft->name) {
-        if (linkat(AT_FDCWD, path, directory->handle, name, AT_SYMLINK_FOLLOW) == 0)
-            return true;
-        if (errno != EEXIST || !replace || !name_draft(draft)
-            || linkat(AT_FDCWD, path, draft->directory->handle, draft->name, AT_SYMLINK_FOLLOW) != 0)
-            return false;
-    }
-    if (!directory_rename(draft->directory, draft->name, directory, name, replace))
-        return false;
-    *draft->name = '\0';
-    return true;
-}
-
-void atomic_file_end(struct atomic_file *draft)
-{
-    int saved = errno;
-    if (*draft->name)
-        directory_remove(draft->directory, draft->name);
-    errno = saved;
-    handle_close(&draft->handle);
-}
-
-bool atomic_file_inherit(const struct atomic_file *draft, const struct stat *old)
-{
-    if (fchown(draft->handle, old->st_uid, old->st_gid) != 0 && errno != EPERM && errno != EINVAL)
-        return false;
-    return fchmod(draft->handle, old->st_mode & ACCESSPERMS) == 0;
-}
-
-bool file_publish(const struct directory *directory, const char *name, struct bytes bytes, mode_t mode, bool replace)
-{
-    struct atomic_file draft;
-    struct stat old;
-    bool done =
-        atomic_file_start(directory, mode, &draft) && file_write(draft.handle, bytes)
-        && (!directory_status(directory, name, &old) || !S_ISREG(old.st_mode) || atomic_file_inherit(&draft, &old))
-        && atomic_file_publish(&draft, directory, name, replace);
-    atomic_file_end(&draft);
-    return done;
 }

@@ -47,52 +47,59 @@ bool path_may_execute(const char *path)
     return access(path, X_OK) == 0;
 }
 
-static void adopt(struct resolved_path *place, int handle)
+bool handle_may_execute(int handle)
 {
-    struct stat status;
-    place->handle = handle;
-    if (handle < 0 || fstat(handle, &status) != 0) {
-        place->error = errno;
-        return;
-    }
-    place->mode = status.st_mode;
-    place->device = status.st_dev;
-    place->inode = status.st_ino;
+    return faccessat(handle, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) == 0;
 }
 
-static void open_at_path(struct resolved_path *place, const char *path, int flags)
+static void adopt(struct resolved_path *resolved, int handle)
 {
-    adopt(place, path_open(path, flags));
-    if (place->error)
-        resolved_close(place);
+    struct stat status;
+    resolved->handle = handle;
+    if (handle < 0 || fstat(handle, &status) != 0) {
+        resolved->error = errno;
+        return;
+    }
+    resolved->mode = status.st_mode;
+    resolved->device = status.st_dev;
+    resolved->inode = status.st_ino;
+    resolved->name_count = status.st_nlink;
+    resolved->owner = status.st_uid;
+}
+
+static void open_at_path(struct resolved_path *resolved, const char *path, int flags)
+{
+    adopt(resolved, path_open(path, flags));
+    if (resolved->error)
+        resolved_close(resolved);
 }
 
 /* Most paths hold no link, and then one call proves that they are canonical. False if this one may hold one. */
-static bool open_directly(struct arena *arena, const char *path, int flags, struct resolved_path *place)
+static bool open_directly(struct arena *arena, const char *path, int flags, struct resolved_path *resolved)
 {
     if (strstr(path, "/.."))
         return false;
-    place->path = path_normalize(arena, "/", path);
-    open_at_path(place, path, flags);
-    if (place->error != ELOOP)
+    resolved->path = path_normalize(arena, "/", path);
+    open_at_path(resolved, path, flags);
+    if (resolved->error != ELOOP)
         return true;
-    place->error = 0;
+    resolved->error = 0;
     return false;
 }
 
 /* Notes that a `..` leaves the first `used` bytes of `path`, and returns the length of what remains. */
-static size_t step_out(struct arena *arena, const char *path, size_t used, struct resolved_path *place)
+static size_t step_out(struct arena *arena, const char *path, size_t used, struct resolved_path *resolved)
 {
     struct link *left = NEW(arena, struct link);
-    *left = (struct link){.next = place->exits, .path = arena_copy(arena, path, used)};
-    place->exits = left;
+    *left = (struct link){.next = resolved->exits, .path = arena_copy(arena, path, used)};
+    resolved->exits = left;
     return used > 1 ? path_parent_length(path, used) : used;
 }
 
-/* Resolves `rest` name by name, as the kernel would, and notes each link. Then opens the place. */
-static void follow_links(struct arena *arena, const char *rest, int flags, struct resolved_path *place)
+/* Resolves `rest` name by name, as the kernel would, and notes each link. Then opens the file. */
+static void follow_links(struct arena *arena, const char *rest, int flags, struct resolved_path *resolved)
 {
-    struct link **next_link = &place->links;
+    struct link **next_link = &resolved->links;
     char path[PATH_MAX] = "/";
     for (size_t used = 1, links = 0; *(rest += strspn(rest, "/"));) {
         size_t length = strcspn(rest, "/");
@@ -100,12 +107,12 @@ static void follow_links(struct arena *arena, const char *rest, int flags, struc
         const char *name = rest;
         rest += length;
         if (length <= 2 && strncmp(name, "..", length) == 0) {
-            used = length == 2 ? step_out(arena, path, used, place) : used;
+            used = length == 2 ? step_out(arena, path, used, resolved) : used;
             path[used] = '\0';
             continue;
         }
         if (used + length + 2 > sizeof path) {
-            place->error = ENAMETOOLONG;
+            resolved->error = ENAMETOOLONG;
             break;
         }
         path[used] = '/';
@@ -116,7 +123,7 @@ static void follow_links(struct arena *arena, const char *rest, int flags, struc
         if (!target && errno == EINVAL)
             continue;
         if (!target || ++links > LINKS_MAX) {
-            place->error = target ? ELOOP : errno;
+            resolved->error = target ? ELOOP : errno;
             break;
         }
         struct link *link = *next_link = NEW(arena, struct link);
@@ -126,57 +133,74 @@ static void follow_links(struct arena *arena, const char *rest, int flags, struc
         rest = path_join(arena, target, rest + strspn(rest, "/"));
         used = *target == '/' ? 1 : parent;
         path[used] = '\0';
-        if (open_directly(arena, path_join(arena, path, rest), flags, place))
+        if (open_directly(arena, path_join(arena, path, rest), flags, resolved))
             return;
     }
     /* The kernel cannot step back out of a name that is not there, so neither may the canonical path. */
-    place->climbs = strstr(rest, "/../") || text_equal(path_name(rest), "..");
-    place->path = path_normalize(arena, path, place->climbs ? "" : rest + strspn(rest, "/"));
-    if (!place->error)
-        open_at_path(place, place->path, flags);
+    resolved->climbs = strstr(rest, "/../") || text_equal(path_name(rest), "..");
+    resolved->path = path_normalize(arena, path, resolved->climbs ? "" : rest + strspn(rest, "/"));
+    if (!resolved->error)
+        open_at_path(resolved, resolved->path, flags);
 }
 
 struct resolved_path *resolve_open(struct arena *arena, const char *path, int flags)
 {
-    struct resolved_path *place = NEW(arena, struct resolved_path);
-    *place = (struct resolved_path){.written = path, .handle = -1};
-    if (!open_directly(arena, path, flags, place))
-        follow_links(arena, path, flags, place);
-    return place;
+    struct resolved_path *resolved = NEW(arena, struct resolved_path);
+    *resolved = (struct resolved_path){.written = path, .handle = -1};
+    if (!open_directly(arena, path, flags, resolved))
+        follow_links(arena, path, flags, resolved);
+    return resolved;
 }
 
 struct resolved_path *resolve_path(struct arena *arena, const char *path)
 {
-    struct resolved_path *place = resolve_open(arena, path, O_PATH);
-    resolved_close(place);
-    return place;
+    struct resolved_path *resolved = resolve_open(arena, path, O_PATH);
+    resolved_close(resolved);
+    return resolved;
 }
 
 struct resolved_path *resolve_handle(struct arena *arena, int handle, const char *path)
 {
-    struct resolved_path *place = NEW(arena, struct resolved_path);
-    *place = (struct resolved_path){.written = path, .path = path, .handle = -1};
-    adopt(place, handle);
-    return place;
+    struct resolved_path *resolved = NEW(arena, struct resolved_path);
+    *resolved = (struct resolved_path){.written = path, .path = path, .handle = -1};
+    adopt(resolved, handle);
+    return resolved;
 }
 
-void resolved_close(struct resolved_path *place)
+void resolved_close(struct resolved_path *resolved)
 {
-    handle_close(&place->handle);
-    place->handle = -1;
+    handle_close(&resolved->handle);
+    resolved->handle = -1;
 }
 
-int resolved_reopen(const struct resolved_path *place, int flags)
+int resolved_reopen(const struct resolved_path *resolved, int flags)
 {
-    struct resolved_path now = {.handle = -1, .error = place->error};
+    struct resolved_path now = {.handle = -1, .error = resolved->error};
     if (!now.error)
-        open_at_path(&now, place->path, flags);
-    if (!now.error && (now.device != place->device || now.inode != place->inode)) {
+        open_at_path(&now, resolved->path, flags);
+    if (!now.error && resolved->inode && (now.device != resolved->device || now.inode != resolved->inode)) {
         resolved_close(&now);
         now.error = ESTALE;
     }
     errno = now.error;
     return now.handle;
+}
+
+bool resolved_was_not_made(const struct resolved_path *resolved)
+{
+    return !resolved->inode && errno == ENOENT;
+}
+
+const struct resolved_path *resolve_nearest(struct arena *arena, const struct resolved_path *resolved)
+{
+    while (resolved->error && resolved->path[1])
+        resolved = resolve_path(arena, path_parent(arena, resolved->path));
+    return resolved;
+}
+
+bool path_mount_status(struct arena *arena, const char *path, struct statvfs *status)
+{
+    return statvfs(resolve_nearest(arena, resolve_path(arena, path))->path, status) == 0;
 }
 
 static bool is_foreign(const char *path, uid_t uid)
@@ -204,15 +228,15 @@ static const char *foreign_part(struct arena *arena, const char *path, uid_t uid
     return path;
 }
 
-const char *resolved_foreign_part(struct arena *arena, const struct resolved_path *place, uid_t uid)
+const char *resolved_foreign_part(struct arena *arena, const struct resolved_path *resolved, uid_t uid)
 {
-    const char *part = foreign_part(arena, place->path, uid);
-    for (const struct link *link = place->links; link && !part; link = link->next)
+    const char *part = foreign_part(arena, resolved->path, uid);
+    for (const struct link *link = resolved->links; link && !part; link = link->next)
         part = foreign_part(arena, link->path, uid);
     return part;
 }
 
-bool path_is_barred_by_others(struct arena *arena, const char *path, uid_t uid)
+bool path_is_barred_by_others(struct arena *arena, const char *path)
 {
     struct stat status;
     while (stat(path, &status) != 0) {
@@ -220,5 +244,5 @@ bool path_is_barred_by_others(struct arena *arena, const char *path, uid_t uid)
             return false;
         path = path_parent(arena, path);
     }
-    return status.st_uid != uid && !path_may_execute(path);
+    return status.st_uid != geteuid() && !path_may_execute(path);
 }

@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 /* Closes a descriptor at the end of its scope, keeping errno. */
 #define CLOSING __attribute__((cleanup(handle_close)))
@@ -21,16 +22,24 @@ int path_open(const char *path, int flags);
 struct resolved_path *resolve_open(struct arena *arena, const char *path, int flags);
 /* As resolve_open, but keeps no handle. */
 struct resolved_path *resolve_path(struct arena *arena, const char *path);
-/* The place of a handle that is known to be at `path`. */
+/* Describes a handle that is known to be at `path`. */
 struct resolved_path *resolve_handle(struct arena *arena, int handle, const char *path);
-void resolved_close(struct resolved_path *place);
+void resolved_close(struct resolved_path *resolved);
 /* A new handle to the same file, in this process's present mounts. ESTALE if another file is there now. */
-int resolved_reopen(const struct resolved_path *place, int flags);
+int resolved_reopen(const struct resolved_path *resolved, int flags);
 
-/* The first name on the way to `place`, links too, that someone other than root and `uid` can change; or NULL. */
-const char *resolved_foreign_part(struct arena *arena, const struct resolved_path *place, uid_t uid);
-/* Whether the EACCES of a look-up comes from another user's directory. One of the user's own, a sandbox can chmod. */
-bool path_is_barred_by_others(struct arena *arena, const char *path, uid_t uid);
+/* Whether resolved_reopen has just failed only because stile has not made this directory. */
+bool resolved_was_not_made(const struct resolved_path *resolved);
+/* The file itself if it exists, else the nearest directory above it that does. */
+const struct resolved_path *resolve_nearest(struct arena *arena, const struct resolved_path *resolved);
+/* The status of the filesystem that holds `path`, or would hold it. */
+MUST_USE bool path_mount_status(struct arena *arena, const char *path, struct statvfs *status);
+
+/* The first name on the way to the file, links too, that someone other than root and `uid` can change; or NULL. */
+const char *resolved_foreign_part(struct arena *arena, const struct resolved_path *resolved, uid_t uid);
+/* Whether a lookup's EACCES comes from another user's directory. A sandbox can chmod the user's own. */
+bool path_is_barred_by_others(struct arena *arena, const char *path);
 /* Whether file modes let this process execute `path`. Follows links: for a search of PATH, not for a verdict. */
 bool path_may_execute(const char *path);
+bool handle_may_execute(int handle);
 const char *path_read_link(struct arena *arena, const char *path);

@@ -1,6 +1,6 @@
 #include "launcher/system/root.h"
 
-#include "launcher/system/file.h"
+#include "launcher/system/atomic_file.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -49,16 +49,16 @@ bool root_remove(struct arena *arena, const struct root_directory *root, const c
     return !S_ISLNK(status.st_mode) && directory_remove(&parent, path_name(path));
 }
 
-/* Publishes the draft at `rest` beneath `directory`, making the parents on the way and removing them on failure. */
-static bool publish(struct arena *arena, struct atomic_file *draft, const struct directory *directory, const char *rest,
+/* Publishes the file at `rest` beneath `directory`, making the parents on the way and removing them on failure. */
+static bool publish(struct arena *arena, struct atomic_file *file, const struct directory *directory, const char *rest,
                     bool replace)
 {
     const char *name = arena_copy(arena, rest, strcspn(rest, "/"));
     if (!rest[strlen(name)])
-        return atomic_file_publish(draft, directory, name, replace);
+        return atomic_file_publish(file, directory, name, replace);
     bool made = directory_make(directory, name, ACCESSPERMS);
     CLOSING int handle = made || errno == EEXIST ? handle_open(directory->handle, name, O_PATH | O_DIRECTORY, 0) : -1;
-    if (handle >= 0 && publish(arena, draft, &(struct directory){handle, name}, rest + strlen(name) + 1, replace))
+    if (handle >= 0 && publish(arena, file, &(struct directory){handle, name}, rest + strlen(name) + 1, replace))
         return true;
     int saved = errno;
     if (made)
@@ -70,7 +70,7 @@ static bool publish(struct arena *arena, struct atomic_file *draft, const struct
 bool root_write(struct arena *arena, const struct root_directory *root, const char *path, int from, bool replace,
                 bool private)
 {
-    /* The draft starts in the deepest directory that exists; the rest are made only once the content is whole. */
+    /* The file starts in the deepest directory that exists; the rest are made only once the content is whole. */
     const char *first_new = path;
     CLOSING int handle = open_parent(arena, root, path);
     while (handle < 0 && errno == ENOENT)
@@ -86,11 +86,11 @@ bool root_write(struct arena *arena, const struct root_directory *root, const ch
         errno = EEXIST;
         return false;
     }
-    struct atomic_file draft;
-    bool done = atomic_file_start(&parent, private || exists ? S_IRUSR | S_IWUSR : DEFFILEMODE, &draft)
-                && file_copy(from, draft.handle) && (!exists || atomic_file_inherit(&draft, &old))
-                && (!private || fchmod(draft.handle, S_IRUSR | S_IWUSR) == 0)
-                && publish(arena, &draft, &parent, path_beneath(parent.path, path), replace);
-    atomic_file_end(&draft);
+    struct atomic_file file;
+    bool done = atomic_file_start(&parent, private || exists ? S_IRUSR | S_IWUSR : DEFFILEMODE, &file)
+                && file_copy(from, file.handle) && (!exists || atomic_file_inherit(&file, &old))
+                && (!private || fchmod(file.handle, S_IRUSR | S_IWUSR) == 0)
+                && publish(arena, &file, &parent, path_beneath(parent.path, path), replace);
+    atomic_file_end(&file);
     return done;
 }

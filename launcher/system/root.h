@@ -7,6 +7,11 @@
 
 #include "launcher/system/directory.h"
 
+/* A type of its own, so that no other directory can be passed for the root. */
+struct root_directory {
+    struct directory directory;
+};
+
 int root_open(const struct root_directory *root, const char *path, int flags);
 MUST_USE bool root_read(const struct root_directory *root, const char *path, int to);
 /* Makes the missing parents, and leaves the old file or the new one. An error leaves no litter. */

@@ -1,4 +1,7 @@
-/* A failure as a value: the exit status and one line that names the cause. Only `main` prints it. */
+/*
+ * A failure as a value: an exit status and one line that names the cause. The function that fails fills it in and
+ * returns false. `main` prints the one that ends stile; `check` and some warnings quote others.
+ */
 #pragma once
 
 #include "policy/base/arena.h"

@@ -2,6 +2,8 @@
 
 #include "policy/base/text.h"
 
+#include <sys/stat.h>
+
 char *path_join(struct arena *arena, const char *base, const char *name)
 {
     if (*name == '/')
@@ -71,6 +73,11 @@ bool path_covers(const char *tree, const char *path)
     return !tree[length] && (length == 1 || !path[length] || path[length] == '/');
 }
 
+bool path_overlaps(const char *a, const char *b)
+{
+    return path_covers(a, b) || path_covers(b, a);
+}
+
 const char *path_beneath(const char *tree, const char *path)
 {
     path += strlen(tree);
@@ -93,4 +100,12 @@ const char *path_list_take(struct arena *arena, const char **list)
     size_t length = strcspn(start, ":");
     *list = start[length] ? start + length + 1 : NULL;
     return length ? arena_copy(arena, start, length) : ".";
+}
+
+struct resolved_path *path_to_be_made(struct arena *arena, const char *base, const char *name)
+{
+    struct resolved_path *made = NEW(arena, struct resolved_path);
+    const char *path = path_join(arena, base, name);
+    *made = (struct resolved_path){.written = path, .path = path, .handle = -1, .mode = S_IFDIR};
+    return made;
 }

@@ -1,11 +1,11 @@
-/* Paths as strings, and `struct resolved_path`: what the launcher found when it looked one up. */
+/* Paths as strings, and what the launcher found when it looked one up. */
 #pragma once
 
 #include "policy/base/table.h"
 
 #include <sys/types.h>
 
-/* A symlink that was followed on the way to a place. */
+/* A symlink that was followed during a lookup. */
 struct link {
     struct link *next;
     const char *path;     /* Where the link itself lies, canonical. */
@@ -18,11 +18,13 @@ struct resolved_path {
     struct link *links;
     struct link *exits; /* The directories that a `..` stepped out of, by `path` alone. */
     int error;          /* The errno that stopped the look-up, or 0. */
-    bool climbs;        /* A `..` followed the name that stopped it. `path` then ends at that name. */
+    bool climbs;        /* A `..` came after the name that stopped the lookup. `path` then ends at that name. */
     int handle;         /* Or -1. Pure code only carries it. */
     mode_t mode;
     dev_t device;
-    ino_t inode;
+    ino_t inode; /* 0 for what stile has yet to make. */
+    nlink_t name_count;
+    uid_t owner;
 };
 
 /* `base`, a slash and `name`, untouched; or `name` if that is absolute. */
@@ -37,9 +39,14 @@ size_t path_parent_length(const char *path, size_t length);
 size_t path_common_length(const char *a, const char *b);
 /* Whether `path` is `tree` or lies beneath it. */
 bool path_covers(const char *tree, const char *path);
+/* Whether one of the two covers the other. */
+bool path_overlaps(const char *a, const char *b);
 /* What follows `tree` in a path that it covers, without a leading slash. */
 const char *path_beneath(const char *tree, const char *path);
 /* The value of the nearest key of `trees` that covers the first `length` bytes of `path`, or NULL. */
 void *path_find_cover(const struct table *trees, const char *path, size_t length);
 /* Takes the next directory off a PATH value, and yields NULL after the last. An empty one is ".". */
 const char *path_list_take(struct arena *arena, const char **list);
+
+/* The directory `name` beneath the canonical path `base`, which stile will make before the command starts. */
+struct resolved_path *path_to_be_made(struct arena *arena, const char *base, const char *name);

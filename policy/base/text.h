@@ -27,6 +27,11 @@ static inline bool text_starts(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline struct bytes bytes_of(const char *string)
+{
+    return (struct bytes){string, strlen(string)};
+}
+
 static inline bool text_is_blank(char byte)
 {
     return byte == ' ' || byte == '\t';

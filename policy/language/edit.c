@@ -29,13 +29,13 @@ struct bytes edit_pins(struct arena *arena, struct bytes bytes, const struct pol
     size_t done = 0;
     FOR_EACH (program, policy->programs) {
         const char *digest = *digests++;
-        const struct entry *pin = program->first[KEY_SHA256];
+        const struct entry *pin = program->pin;
         if (digest && pin) {
             text_add_bytes(&text, bytes.data + done, pin->start - done);
             text_add(&text, digest);
             done = pin->end;
         } else if (digest) {
-            done = add_pin_line(&text, bytes, done, program->first[KEY_PATH]->start, digest);
+            done = add_pin_line(&text, bytes, done, program->path->start, digest);
         }
     }
     text_add_bytes(&text, bytes.data + done, bytes.length - done);

@@ -1,4 +1,4 @@
-/* The one table of keys. It drives the parser, the long options, --help and completion. */
+/* The one table of keys. It drives the parser, the long options and --help. policy.c gives each key its field. */
 #pragma once
 
 #include "policy/base/arena.h"

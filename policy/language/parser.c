@@ -6,9 +6,12 @@
 struct parser {
     struct arena *arena;
     struct origin origin;
-    struct policy *policy; /* NULL in a profile. */
-    struct section *section;
-    struct section **next_program, **next_secret;
+    enum key_flag section; /* The kind of section that the parser is in. */
+    struct policy *policy; /* NULL in a profile, whose lines go to `fragment`. */
+    struct entries *fragment;
+    struct program *program; /* The latest of each. */
+    struct secret *secret;
+    unsigned seen[KEY_COUNT]; /* The line on which this section last set each key. */
     struct table programs_by_name;
     size_t entries;
 };
@@ -77,7 +80,7 @@ static const char *read_value(struct arena *arena, enum key key, char *raw, char
 static bool fail_misplaced(const struct parser *parser, const char *name, enum key key, struct error *err)
 {
     if (key == KEY_COUNT) {
-        const char *guess = key_guess(name, parser->section->kind);
+        const char *guess = key_guess(name, parser->section);
         return guess ? FAIL_AT(err, parser, "unknown key '%s'; did you mean '%s'?", name, guess)
                      : FAIL_AT(err, parser, "unknown key '%s'; stile.policy(5) lists the keys", name);
     }
@@ -90,6 +93,18 @@ static bool fail_misplaced(const struct parser *parser, const char *name, enum k
                                         : "in a [secret NAME] section");
 }
 
+static void add_to_section(const struct parser *parser, struct entry *entry)
+{
+    if (parser->section == IN_PROGRAM)
+        program_add(parser->program, entry);
+    else if (parser->section == IN_SECRET)
+        secret_add(parser->secret, entry);
+    else if (parser->section == IN_TOP)
+        policy_add(parser->policy, entry);
+    else
+        entries_add(parser->fragment, entry);
+}
+
 static bool parse_entry(struct parser *parser, char *line, size_t offset, struct error *err)
 {
     char *equals = strchr(line, '=');
@@ -97,11 +112,12 @@ static bool parse_entry(struct parser *parser, char *line, size_t offset, struct
         return FAIL_AT(err, parser, "expected 'key = value', a [section] or a # comment");
     *trim_end(line, equals) = '\0';
     struct entry entry = {.key = key_find(line), .origin = parser->origin};
-    if (entry.key == KEY_COUNT || !(key_row(entry.key)->flags & parser->section->kind))
+    if (entry.key == KEY_COUNT || !(key_row(entry.key)->flags & parser->section))
         return fail_misplaced(parser, line, entry.key, err);
-    const struct entry *earlier = parser->section->first[entry.key];
+    unsigned earlier = parser->seen[entry.key];
     if (earlier && !(key_row(entry.key)->flags & REPEATS))
-        return FAIL_AT(err, parser, "'%s' is already set on line %u, and takes one value", line, earlier->origin.line);
+        return FAIL_AT(err, parser, "'%s' is already set on line %u, and takes one value", line, earlier);
+    parser->seen[entry.key] = parser->origin.line;
 
     char *raw = skip_blanks(equals + 1);
     char *end = NULL;
@@ -112,8 +128,29 @@ static bool parse_entry(struct parser *parser, char *line, size_t offset, struct
     entry.end = (unsigned)(offset + (size_t)(end - line));
     if (!value_parse(parser->arena, value, &entry, err))
         return false;
-    section_add(parser->arena, parser->section, &entry);
+    add_to_section(parser, entry_copy(parser->arena, &entry));
     return true;
+}
+
+/* Each of these two returns where an earlier section of that name starts, or NULL. */
+static const struct origin *start_program(struct parser *parser, const char *name)
+{
+    struct program *program = NEW(parser->arena, struct program);
+    *program = (struct program){.name = name, .origin = parser->origin, .mask = true};
+    *(parser->program ? &parser->program->next : &parser->policy->programs) = program;
+    parser->program = program;
+    const struct program *earlier = table_put(parser->arena, &parser->programs_by_name, name, program);
+    return earlier ? &earlier->origin : NULL;
+}
+
+static const struct origin *start_secret(struct parser *parser, const char *name)
+{
+    struct secret *secret = NEW(parser->arena, struct secret);
+    *secret = (struct secret){.name = name, .origin = parser->origin, .variable = name};
+    *(parser->secret ? &parser->secret->next : &parser->policy->secrets) = secret;
+    parser->secret = secret;
+    const struct secret *earlier = table_put(parser->arena, &parser->policy->secrets_by_name, name, secret);
+    return earlier ? &earlier->origin : NULL;
 }
 
 static bool parse_header(struct parser *parser, char *line, struct error *err)
@@ -131,18 +168,11 @@ static bool parse_header(struct parser *parser, char *line, struct error *err)
         return FAIL_AT(err, parser, "unknown section '%s'; did you mean '%s'?", words.items[0],
                        word_distance(words.items[0], "secret") < 0 ? "program" : "secret");
 
-    struct section *section = NEW(parser->arena, struct section);
-    *section =
-        (struct section){.kind = program ? IN_PROGRAM : IN_SECRET, .name = words.items[1], .origin = parser->origin};
-    struct table *names = program ? &parser->programs_by_name : &parser->policy->secrets_by_name;
-    const struct section *earlier = table_put(parser->arena, names, section->name, section);
-    if (earlier)
-        return FAIL_AT(err, parser, "[%s %s] already starts on line %u", words.items[0], section->name,
-                       earlier->origin.line);
-    struct section ***next = program ? &parser->next_program : &parser->next_secret;
-    **next = parser->section = section;
-    *next = &section->next;
-    return true;
+    parser->section = program ? IN_PROGRAM : IN_SECRET;
+    memset(parser->seen, 0, sizeof parser->seen);
+    const struct origin *earlier = (program ? start_program : start_secret)(parser, words.items[1]);
+    return !earlier
+           || FAIL_AT(err, parser, "[%s %s] already starts on line %u", words.items[0], words.items[1], earlier->line);
 }
 
 static bool parse_line(struct parser *parser, struct bytes line, size_t offset, struct error *err)
@@ -182,21 +212,16 @@ static bool parse_lines(struct parser *parser, struct bytes bytes, struct error 
 
 bool policy_parse(struct arena *arena, const char *file, struct bytes bytes, struct policy *policy, struct error *err)
 {
-    *policy = (struct policy){.system.kind = IN_TOP, .top = {.kind = IN_TOP, .origin.file = file}};
-    struct parser parser = {.arena = arena,
-                            .origin.file = file,
-                            .policy = policy,
-                            .section = &policy->top,
-                            .next_program = &policy->programs,
-                            .next_secret = &policy->secrets};
+    *policy = (struct policy){0};
+    struct parser parser = {.arena = arena, .origin.file = file, .section = IN_TOP, .policy = policy};
     return parse_lines(&parser, bytes, err) && policy_validate(arena, policy, err);
 }
 
-bool policy_parse_fragment(struct arena *arena, const char *file, struct bytes bytes, struct section *fragment,
+bool policy_parse_fragment(struct arena *arena, const char *file, struct bytes bytes, struct entries *lines,
                            struct error *err)
 {
-    *fragment = (struct section){.kind = IN_PROFILE, .origin.file = file};
-    struct parser parser = {.arena = arena, .origin.file = file, .section = fragment};
+    *lines = (struct entries){0};
+    struct parser parser = {.arena = arena, .origin.file = file, .section = IN_PROFILE, .fragment = lines};
     return parse_lines(&parser, bytes, err);
 }
 

@@ -1,23 +1,18 @@
-/* Sections, and the rules that span their lines. */
+/* Puts each line into its field, and checks the rules that span lines. */
 #include "policy/language/policy.h"
 
-struct entry *section_add(struct arena *arena, struct section *section, const struct entry *entry)
+struct entry *entry_copy(struct arena *arena, const struct entry *entry)
 {
     struct entry *copy = NEW(arena, struct entry);
     *copy = *entry;
-    copy->next = copy->after = NULL;
-    *(section->last[copy->key] ? &section->last[copy->key]->next : &section->first[copy->key]) = copy;
-    *(section->last_entry ? &section->last_entry->after : &section->entries) = copy;
-    section->last[copy->key] = section->last_entry = copy;
+    copy->next = NULL;
     return copy;
 }
 
-struct section *policy_next_section(const struct policy *policy, const struct section *section)
+void entries_add(struct entries *list, struct entry *entry)
 {
-    if (section == &policy->system)
-        return (struct section *)&policy->top;
-    struct section *next = section == &policy->top ? policy->programs : section->next;
-    return next || section->kind == IN_SECRET ? next : policy->secrets;
+    *(list->last ? &list->last->next : &list->first) = entry;
+    list->last = entry;
 }
 
 const struct entry *entry_source(const struct entry *entry)
@@ -25,56 +20,185 @@ const struct entry *entry_source(const struct entry *entry)
     return entry->use ? entry->use : entry;
 }
 
-const char *section_guess(struct arena *arena, const struct section *first, const char *name)
+void grants_add(struct grants *grants, struct entry *entry)
 {
-    FOR_EACH (section, first)
-        if (word_distance(name, section->name) >= 0)
-            return arena_format(arena, "; did you mean '%s'?", section->name);
-    return "";
+    switch (entry->key) {
+    case KEY_CONNECT:
+    case KEY_LISTEN:
+        entries_add(&grants->ports, entry);
+        break;
+    case KEY_ENV:
+        entries_add(&grants->passed_variables, entry);
+        break;
+    case KEY_SET:
+        entries_add(&grants->set_variables, entry);
+        break;
+    case KEY_LIMIT:
+        entries_add(&grants->limits, entry);
+        break;
+    case KEY_USE:
+        entries_add(&grants->profiles, entry);
+        break;
+    case KEY_NETWORK:
+        if (!grants->network || !entry->use) /* A profile does not override an earlier choice. */
+            grants->network = entry;
+        break;
+    case KEY_TIMEOUT:
+        grants->timeout = entry;
+        break;
+    case KEY_FORMAT:
+        break;
+    default:
+        if (entry->key == KEY_SOCKET && entry->number == SOCKET_ANY)
+            grants->any_socket = entry;
+        else
+            entries_add(&grants->paths, entry);
+    }
 }
 
-static bool validate_secret(struct arena *arena, struct policy *policy, const struct section *secret, struct error *err)
+void policy_add(struct policy *policy, struct entry *entry)
 {
-    if (!secret->first[KEY_FILE] && !secret->first[KEY_ENV] && !secret->first[KEY_DOTENV]
-        && !secret->first[KEY_COMMAND])
+    switch (entry->key) {
+    case KEY_ROOT:
+        policy->root = entry;
+        break;
+    case KEY_READONLY:
+        policy->readonly = entry->number;
+        break;
+    case KEY_HOME:
+        policy->real_home = entry->number == HOME_REAL;
+        break;
+    case KEY_UNLISTED:
+        policy->refuses_unlisted = entry->number == UNLISTED_REFUSE ? entry : NULL;
+        break;
+    case KEY_USER:
+        policy->user = entry;
+        break;
+    case KEY_AUDIT:
+        policy->audit = entry;
+        break;
+    case KEY_ENV_FILE:
+        entries_add(&policy->env_files, entry);
+        break;
+    case KEY_FD:
+        entries_add(&policy->descriptors, entry);
+        break;
+    case KEY_REQUIRE:
+        entries_add(&policy->required, entry);
+        break;
+    default:
+        grants_add(&policy->grants, entry);
+    }
+}
+
+void program_add(struct program *program, struct entry *entry)
+{
+    switch (entry->key) {
+    case KEY_PATH:
+        program->path = entry;
+        break;
+    case KEY_SHA256:
+        program->pin = entry;
+        break;
+    case KEY_CHDIR:
+        program->directory = entry;
+        break;
+    case KEY_TIER:
+        program->high = entry->number == TIER_HIGH;
+        break;
+    case KEY_CONFIRM:
+        program->confirm = entry->number;
+        break;
+    case KEY_MASK:
+        program->mask = entry->number;
+        break;
+    case KEY_WITH:
+        entries_add(&program->with, entry);
+        break;
+    case KEY_ARGS:
+        entries_add(&program->args, entry);
+        break;
+    case KEY_SECRET:
+        entries_add(&program->secrets, entry);
+        break;
+    default:
+        grants_add(&program->grants, entry);
+    }
+}
+
+void secret_add(struct secret *secret, struct entry *entry)
+{
+    if (entry->key == KEY_AS)
+        secret->variable = entry->text;
+    else if (entry->key == KEY_DELIVER)
+        secret->in_file = entry->number == DELIVER_FILE;
+    else
+        entries_add(&secret->sources, entry);
+}
+
+void policy_add_options(struct arena *arena, struct policy *policy, const struct entries *options)
+{
+    FOR_EACH (option, options->first) {
+        if (!policy->first_option && (option->key != KEY_ROOT || policy->root))
+            policy->first_option = option;
+        policy_add(policy, entry_copy(arena, option));
+    }
+}
+
+bool program_gets_secret(const struct program *program, const struct secret *secret)
+{
+    const struct entry *line = program ? table_get(&program->secrets_by_variable, secret->variable) : NULL;
+    return line && text_equal(line->text, secret->name);
+}
+
+static bool validate_secret(struct arena *arena, struct policy *policy, const struct secret *secret, struct error *err)
+{
+    if (!secret->sources.first)
         return FAIL_AT(err, secret, "secret %s has no source; add a 'file', 'env', 'dotenv' or 'command' line",
                        secret->name);
-    const char *variable = secret_variable(secret);
-    if (variable[text_name_length(variable)])
+    if (secret->variable[text_name_length(secret->variable)])
         return FAIL_AT(err, secret, "'%s' cannot be a variable's name; add 'as = NAME' with letters, digits and '_'",
-                       variable);
-    FOR_EACH (source, secret->first[KEY_ENV]) {
-        if (!glob_is_literal(source->text))
-            return FAIL_AT(err, source, "a secret's 'env' names one variable, not a glob");
-        table_put(arena, &policy->secret_variables, source->text, secret);
-    }
-    FOR_EACH (source, secret->first[KEY_COMMAND]) {
-        const char *program = source->words->count ? source->words->items[0] : "";
-        if (*program != '/' && !text_starts(program, "~/"))
-            return FAIL_AT(err, source, "'command' must start with a program's absolute path, not '%s'", program);
+                       secret->variable);
+    FOR_EACH (source, secret->sources.first) {
+        if (source->key == KEY_ENV) {
+            if (!glob_is_literal(source->text))
+                return FAIL_AT(err, source, "a secret's 'env' names one variable, not a glob");
+            table_put(arena, &policy->secret_variables, source->text, secret);
+        } else if (source->key == KEY_COMMAND) {
+            const char *program = source->words->count ? source->words->items[0] : "";
+            if (*program != '/' && !text_starts(program, "~/"))
+                return FAIL_AT(err, source, "'command' must start with a program's absolute path, not '%s'", program);
+        }
     }
     return true;
 }
 
-static bool validate_program(struct arena *arena, struct policy *policy, struct section *program, struct error *err)
+static bool fail_unknown_secret(const struct policy *policy, const struct entry *line, struct error *err)
 {
-    if (!program->first[KEY_PATH])
+    FOR_EACH (secret, policy->secrets)
+        if (word_distance(line->text, secret->name) >= 0)
+            return FAIL_AT(err, line, "there is no [secret %s] section; did you mean '%s'?", line->text, secret->name);
+    return FAIL_AT(err, line, "there is no [secret %s] section", line->text);
+}
+
+static bool validate_program(struct arena *arena, struct policy *policy, struct program *program, struct error *err)
+{
+    if (!program->path)
         return FAIL_AT(err, program, "program %s has no 'path' line", program->name);
-    FOR_EACH (entry, program->first[KEY_SECRET]) {
-        const struct section *secret = table_get(&policy->secrets_by_name, entry->text);
-        if (!program_is_high(program))
-            return FAIL_AT(err, entry, "only a high-tier program may name a secret; add 'tier = high' to program %s",
+    FOR_EACH (line, program->secrets.first) {
+        const struct secret *secret = table_get(&policy->secrets_by_name, line->text);
+        if (!program->high)
+            return FAIL_AT(err, line, "only a high-tier program may name a secret; add 'tier = high' to program %s",
                            program->name);
         if (!secret)
-            return FAIL_AT(err, entry, "there is no [secret %s] section%s", entry->text,
-                           section_guess(arena, policy->secrets, entry->text));
-        const struct entry *earlier = table_put(arena, &program->secrets, secret_variable(secret), entry);
+            return fail_unknown_secret(policy, line, err);
+        const struct entry *earlier = table_put(arena, &program->secrets_by_variable, secret->variable, line);
         if (earlier)
-            return FAIL_AT(err, entry, "program %s already gets the variable %s from line %u", program->name,
-                           secret_variable(secret), earlier->origin.line);
+            return FAIL_AT(err, line, "program %s already gets the variable %s from line %u", program->name,
+                           secret->variable, earlier->origin.line);
     }
-    policy->has_high_tier |= program_is_high(program);
-    policy->confirms |= section_number(program, KEY_CONFIRM, false) != 0;
+    policy->has_high_tier |= program->high;
+    policy->confirms |= program->confirm;
     return true;
 }
 

@@ -1,4 +1,7 @@
-/* A parsed policy: sections of entries, each with its checked value and the line it came from. */
+/*
+ * A parsed policy. It is complete once its options and profiles have been added, and does not change after that.
+ * Its paths are still text; policy/plan/lookup.h finds out what they mean on a machine.
+ */
 #pragma once
 
 #include "policy/base/error.h"
@@ -12,55 +15,76 @@
 enum { POLICY_FORMAT = 1, POLICY_FILE_MAX = 1 << 20, POLICY_LINE_MAX = 8 << 10, POLICY_ENTRY_MAX = 10000 };
 enum { SECRET_MAX = 64 << 10, DIGEST_LENGTH = 64 };
 
+/* One `key = value` line, or one option. */
 struct entry {
-    struct entry *next;  /* The next with the same key in its section. */
-    struct entry *after; /* The next with any key. */
+    struct entry *next;
     enum key key;
     struct origin origin;
-    const struct entry *use;           /* The policy's own `use` line, if a profile brought this one. */
-    const char *text;                  /* The value, less its quotes and a path's leading `-`. */
-    uint64_t number;                   /* A port, descriptor, choice, amount or number of seconds. */
-    const struct words *words;         /* For VALUE_WORDS. */
-    const struct resolved_path *place; /* Set by the launcher, for a path and for a `command`'s program. */
-    unsigned start, end;               /* The value's bytes in its file. */
-    int resource;                      /* For `limit`. */
+    const struct entry *use;   /* The policy's own `use` line, if a profile brought this one. */
+    const char *text;          /* The value, without its quotes or a path's leading `-`. */
+    uint64_t number;           /* A port, descriptor, choice, amount or number of seconds. */
+    const struct words *words; /* For `args` and `command`. */
+    unsigned start, end;       /* Where the value lies in its file. */
+    int resource;              /* For `limit`. */
     bool optional;
-    bool option;   /* From the command line. */
-    bool built_in; /* From a built-in profile, where ${NAME} and a last `*` are expanded. */
+    bool option;   /* It came from the command line. */
+    bool built_in; /* It came from a built-in profile, where ${NAME} and wildcards are expanded. */
 };
 
-struct section {
-    struct section *next;
-    enum key_flag kind; /* IN_TOP, IN_PROGRAM, IN_SECRET or IN_PROFILE. */
+struct entries {
+    struct entry *first, *last;
+};
+
+/* The lines that the top level, a program and a profile have in common. */
+struct grants {
+    struct entries paths; /* `read`, `exec`, `write`, `socket` and the holes, in the order written. */
+    struct entries ports; /* `connect` and `listen`. */
+    struct entries passed_variables, set_variables, limits, profiles;
+    const struct entry *network, *any_socket, *timeout;
+};
+
+struct program {
+    struct program *next;
     const char *name;
     struct origin origin;
-    struct entry *first[KEY_COUNT], *last[KEY_COUNT];
-    struct entry *entries, *last_entry;
-    struct table secrets; /* A program's `secret` lines, by the name of the variable. */
+    const struct entry *path, *pin, *directory;
+    bool high, confirm, mask;
+    struct entries with, args, secrets;
+    struct table secrets_by_variable;
+    struct grants grants;
+};
+
+struct secret {
+    struct secret *next;
+    const char *name;
+    struct origin origin;
+    const char *variable;
+    bool in_file; /* `deliver = file`. */
+    struct entries sources;
 };
 
 struct policy {
-    struct section system; /* The baseline that every launch gets. */
-    struct section top;
-    struct section *programs, *secrets;
+    const struct entry *root, *user, *audit;
+    const struct entry *refuses_unlisted;
+    bool readonly, real_home;
+    struct entries env_files, descriptors, required;
+    struct grants grants;
+    struct program *programs;
+    struct secret *secrets;
     struct table secrets_by_name;
-    struct table secret_variables; /* The launcher's variables that are a secret's source. */
-    bool has_high_tier;
-    bool confirms;
+    struct table secret_variables; /* The caller's variables that are a secret's source. */
+    bool has_high_tier, confirms;
+    const struct entry *first_option; /* The first option that a high-tier launch must refuse. */
 };
-
-#define FOR_EACH_ENTRY(entry, section) for (__auto_type(entry) = (section)->entries; (entry); (entry) = (entry)->after)
-/* The baseline, the top level, each program and each secret. */
-#define FOR_EACH_SECTION(section, policy) \
-    for (__auto_type(section) = &(policy)->system; (section); (section) = policy_next_section(policy, section))
 
 MUST_USE bool policy_parse(struct arena *arena, const char *file, struct bytes bytes, struct policy *policy,
                            struct error *err);
-/* Parses a profile into a section of its own. */
-MUST_USE bool policy_parse_fragment(struct arena *arena, const char *file, struct bytes bytes, struct section *fragment,
+/* Parses the lines of a profile. */
+MUST_USE bool policy_parse_fragment(struct arena *arena, const char *file, struct bytes bytes, struct entries *lines,
                                     struct error *err);
-/* Checks the rules that span lines, and fills in the policy's summary fields. policy_parse ends with it. */
-MUST_USE bool policy_validate(struct arena *arena, struct policy *policy, struct error *err);
+/* An option adds to a key that repeats, and overrides one that does not. */
+void policy_add_options(struct arena *arena, struct policy *policy, const struct entries *options);
+
 /* Checks `text` as a value of `entry->key`, and fills in the entry. */
 MUST_USE bool value_parse(struct arena *arena, const char *text, struct entry *entry, struct error *err);
 /* 1 for yes, true or on; 0 for their opposites; else -1. */
@@ -68,30 +92,23 @@ int value_switch(const char *text);
 /* `KEY = VALUE`, quoted so that the parser reads `value` back; NULL if no line can hold it. */
 const char *value_line(struct arena *arena, const char *key, const char *value);
 
-/* Appends a copy of `entry`. */
-struct entry *section_add(struct arena *arena, struct section *section, const struct entry *entry);
-/* "; did you mean 'NAME'?" for a section from `first` on whose name is close to `name`; else "". */
-const char *section_guess(struct arena *arena, const struct section *first, const char *name);
-struct section *policy_next_section(const struct policy *policy, const struct section *section);
+struct entry *entry_copy(struct arena *arena, const struct entry *entry);
+void entries_add(struct entries *list, struct entry *entry);
 /* The line of the policy that answers for `entry`: itself, or the `use` line that brought it. */
 const struct entry *entry_source(const struct entry *entry);
 
-static inline uint64_t section_number(const struct section *section, enum key key, uint64_t otherwise)
+/* These put a line into its field, and take it over. They are for the parser and for profiles. */
+void grants_add(struct grants *grants, struct entry *entry);
+void policy_add(struct policy *policy, struct entry *entry);
+void program_add(struct program *program, struct entry *entry);
+void secret_add(struct secret *secret, struct entry *entry);
+/* Checks the rules that span several lines, and fills in the tables. policy_parse ends with it. */
+MUST_USE bool policy_validate(struct arena *arena, struct policy *policy, struct error *err);
+
+/* `program` is NULL for an unlisted command. */
+static inline bool program_is_high(const struct program *program)
 {
-    return section && section->first[key] ? section->first[key]->number : otherwise;
+    return program && program->high;
 }
 
-static inline bool entry_is_hole(const struct entry *entry)
-{
-    return entry->key == KEY_PROTECT || entry->key == KEY_HIDE;
-}
-
-static inline bool program_is_high(const struct section *program)
-{
-    return section_number(program, KEY_TIER, 0) == TIER_HIGH;
-}
-
-static inline const char *secret_variable(const struct section *secret)
-{
-    return secret->first[KEY_AS] ? secret->first[KEY_AS]->text : secret->name;
-}
+bool program_gets_secret(const struct program *program, const struct secret *secret);

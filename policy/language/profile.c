@@ -4,7 +4,7 @@ enum { DEPTH_MAX = 32, SPLICED_MAX = 20 * POLICY_ENTRY_MAX };
 
 struct splice {
     struct profile_loader *loader;
-    struct section *section;
+    struct grants *grants;
     struct table done;
     const char *open[DEPTH_MAX]; /* The profiles being spliced, outermost first. */
 };
@@ -29,10 +29,10 @@ const char *profile_names(struct arena *arena)
     return names.data;
 }
 
-static const struct section *load(struct profile_loader *loader, const struct entry *use, struct error *err)
+static const struct entries *load(struct profile_loader *loader, const struct entry *use, struct error *err)
 {
     bool nameable = *use->text != '.' || use->built_in;
-    struct section *fragment = nameable ? table_get(&loader->loaded, use->text) : NULL;
+    struct entries *fragment = nameable ? table_get(&loader->loaded, use->text) : NULL;
     if (fragment)
         return fragment;
     const struct built_in_profile *built_in = nameable ? find_built_in(use->text) : NULL;
@@ -47,10 +47,10 @@ static const struct section *load(struct profile_loader *loader, const struct en
                   use->text, profile_names(loader->arena));
         return NULL;
     }
-    fragment = NEW(loader->arena, struct section);
+    fragment = NEW(loader->arena, struct entries);
     if (!policy_parse_fragment(loader->arena, file, bytes, fragment, err))
         return NULL;
-    FOR_EACH_ENTRY (entry, fragment)
+    FOR_EACH (entry, fragment->first)
         entry->built_in = built_in != NULL;
     table_put(loader->arena, &loader->loaded, use->text, fragment);
     return fragment;
@@ -68,33 +68,46 @@ static bool splice_in(struct splice *splice, const struct entry *use, const stru
         return FAIL_AT(err, use, "profiles nest deeper than the limit of %d", DEPTH_MAX);
     if (table_put(arena, &splice->done, use->text, use))
         return true;
-    const struct section *fragment = load(splice->loader, use, err);
+    const struct entries *fragment = load(splice->loader, use, err);
     if (!fragment)
         return false;
     splice->open[depth] = use->text;
-    FOR_EACH_ENTRY (entry, fragment) {
+    FOR_EACH (entry, fragment->first) {
         if (++splice->loader->entries > SPLICED_MAX)
             return FAIL_AT(err, use, "profiles add more entries than the limit of 200,000");
-        if (entry->key != KEY_USE)
-            section_add(arena, splice->section, entry)->use = source;
-        else if (!splice_in(splice, entry, source, depth + 1, err))
+        if (entry->key != KEY_USE) {
+            struct entry *copy = entry_copy(arena, entry);
+            copy->use = source;
+            grants_add(splice->grants, copy);
+        } else if (!splice_in(splice, entry, source, depth + 1, err)) {
             return false;
+        }
     }
     return true;
 }
 
-bool profile_expand(struct profile_loader *loader, struct section *section, struct error *err)
+static bool expand(struct profile_loader *loader, struct grants *grants, struct error *err)
 {
-    struct splice splice = {.loader = loader, .section = section};
-    FOR_EACH (use, section->first[KEY_USE])
+    struct splice splice = {.loader = loader, .grants = grants};
+    FOR_EACH (use, grants->profiles.first)
         if (!splice_in(&splice, use, use, 0, err))
             return false;
     return true;
 }
 
-bool profile_add_built_in(struct profile_loader *loader, struct section *section, const char *name, struct error *err)
+bool profile_expand(struct profile_loader *loader, struct policy *policy, struct error *err)
 {
-    struct splice splice = {.loader = loader, .section = section};
+    if (!expand(loader, &policy->grants, err))
+        return false;
+    FOR_EACH (program, policy->programs)
+        if (!expand(loader, &program->grants, err))
+            return false;
+    return true;
+}
+
+bool profile_add_built_in(struct arena *arena, struct grants *grants, const char *name, struct error *err)
+{
+    struct splice splice = {.loader = &(struct profile_loader){.arena = arena}, .grants = grants};
     struct entry use = {.text = name, .origin.file = name, .built_in = true};
     return splice_in(&splice, &use, NULL, 0, err);
 }

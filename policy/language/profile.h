@@ -9,8 +9,7 @@ struct built_in_profile {
     const char *text;
 };
 
-/* Generated from profiles/. A NULL name ends it. Names that start with `.` are the baseline, which `use` cannot name.
- */
+/* Generated from profiles/, and ended by a NULL name. A policy cannot use a name that starts with `.`. */
 extern const struct built_in_profile built_in_profiles[];
 
 struct profile_loader {
@@ -22,10 +21,9 @@ struct profile_loader {
     size_t entries;
 };
 
-/* Appends to `section` the entries of each profile that it uses, directly or not, once each. */
-MUST_USE bool profile_expand(struct profile_loader *loader, struct section *section, struct error *err);
+/* Adds to the top level and to each program the lines of the profiles that it uses, directly or not, once each. */
+MUST_USE bool profile_expand(struct profile_loader *loader, struct policy *policy, struct error *err);
 /* Appends the entries of a built-in profile. */
-MUST_USE bool profile_add_built_in(struct profile_loader *loader, struct section *section, const char *name,
-                                   struct error *err);
+MUST_USE bool profile_add_built_in(struct arena *arena, struct grants *grants, const char *name, struct error *err);
 /* The names of the built-in profiles that `use` can name, separated by commas. */
 const char *profile_names(struct arena *arena);

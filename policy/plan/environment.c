@@ -1,6 +1,4 @@
-/* The part of a plan that decides the variables. The environment starts empty, and a later step overrides an earlier.
- */
-#include "policy/plan/plan.h"
+#include "policy/plan/environment.h"
 
 static const char terminal_and_locale[] = "TERM COLORTERM NO_COLOR LANG LC_* TZ";
 static const char identity[] = "PATH USER LOGNAME";
@@ -21,20 +19,20 @@ bool environment_loads_code(const char *name)
     return glob_list_match(code_loaders, name);
 }
 
-const char *environment_get(char *const *environment, const char *name, size_t length)
+const char *environment_get(char *const *strings, const char *name, size_t length)
 {
-    for (; *environment; environment++)
-        if (**environment == *name && strncmp(*environment, name, length) == 0 && (*environment)[length] == '=')
-            return *environment + length + 1;
+    for (; *strings; strings++)
+        if (**strings == *name && strncmp(*strings, name, length) == 0 && (*strings)[length] == '=')
+            return *strings + length + 1;
     return NULL;
 }
 
-const char *environment_expand(struct arena *arena, const char *text, char *const *environment)
+const char *environment_expand(struct arena *arena, const char *text, char *const *strings)
 {
     struct text expanded = {.arena = arena};
     for (const char *open = NULL; (open = strstr(text, "${"));) {
         size_t length = text_name_length(open + 2);
-        const char *value = environment_get(environment, open + 2, length);
+        const char *value = environment_get(strings, open + 2, length);
         if (!value || *value != '/' || open[2 + length] != '}')
             return NULL;
         text_add_bytes(&expanded, text, (size_t)(open - text));
@@ -48,148 +46,175 @@ const char *environment_expand(struct arena *arena, const char *text, char *cons
 }
 
 /* The value of a `set` line, with the real home for `~/` at the start of each `:`-separated part. */
-static const char *set_value(struct arena *arena, const struct resolved_policy *site, const struct entry *set)
+static const char *set_value(struct arena *arena, const char *home, const struct entry *set)
 {
     const char *start = strchr(set->text, '=') + 1;
     struct text value = {.arena = arena};
     for (const char *at = start; *at; at++) {
-        if (site->home && text_starts(at, "~/") && (at == start || at[-1] == ':'))
-            text_add(&value, text_equal(site->home, "/") ? "" : site->home);
+        if (home && text_starts(at, "~/") && (at == start || at[-1] == ':'))
+            text_add(&value, text_equal(home, "/") ? "" : home);
         else
             text_add_bytes(&value, at, 1);
     }
     return value.data ? value.data : "";
 }
 
-const char *environment_search_path(struct arena *arena, const struct resolved_policy *site, char *const *environment)
+const char *environment_search_path(struct arena *arena, const struct resolved_policy *resolved, char *const *strings)
 {
     const struct entry *chosen = NULL;
-    FOR_EACH (set, site->policy->top.first[KEY_SET])
+    FOR_EACH (set, resolved->policy->grants.set_variables.first)
         if (text_starts(set->text, "PATH=") && (!chosen || chosen->use || !set->use))
             chosen = set;
-    const char *path = chosen ? set_value(arena, site, chosen) : environment_get(environment, "PATH", 4);
+    const char *path = chosen ? set_value(arena, resolved->home, chosen) : environment_get(strings, "PATH", 4);
     return path ? path : SYSTEM_PATH;
 }
 
-void plan_set_variable(struct arena *arena, struct plan *plan, const char *name, const char *value,
-                       const struct origin *origin)
+const char *environment_value(const struct environment *environment, const char *name)
 {
-    struct variable *variable = table_get(&plan->variables_by_name, name);
+    const struct variable *variable = table_get(&environment->by_name, name);
+    return variable ? variable->value : NULL;
+}
+
+static char *join(struct arena *arena, const char *name, const char *value)
+{
+    char *string = arena_allocate(arena, strlen(name) + strlen(value) + 2);
+    stpcpy(stpcpy(stpcpy(string, name), "="), value);
+    return string;
+}
+
+char **environment_strings(struct arena *arena, const struct environment *environment, const struct assignment *extra)
+{
+    struct table overridden = {0};
+    FOR_EACH (assignment, extra)
+        table_put(arena, &overridden, assignment->name, assignment);
+    char **strings = NEW(arena, char *);
+    size_t count = 0;
+    for (size_t i = 0; i < environment->count; i++)
+        if (!table_get(&overridden, environment->variables[i]->name))
+            *PUSH(arena, strings, count) =
+                join(arena, environment->variables[i]->name, environment->variables[i]->value);
+    FOR_EACH (assignment, extra)
+        *PUSH(arena, strings, count) = join(arena, assignment->name, assignment->value);
+    return strings;
+}
+
+struct builder {
+    struct arena *arena;
+    const struct resolved_policy *resolved;
+    const struct facts *facts;
+    const struct network_plan *network;
+    bool high;
+    struct table passed_names; /* The `env` lines that apply. */
+    const struct entry **passed_globs;
+    size_t glob_count;
+    struct environment result;
+};
+
+static void set_variable(struct builder *builder, const char *name, const char *value, const struct origin *origin)
+{
+    struct environment *result = &builder->result;
+    struct variable *variable = table_get(&result->by_name, name);
     if (!variable) {
-        variable = *PUSH(arena, plan->variables, plan->variable_count) = NEW(arena, struct variable);
-        table_put(arena, &plan->variables_by_name, name, variable);
+        variable = *PUSH(builder->arena, result->variables, result->count) = NEW(builder->arena, struct variable);
+        table_put(builder->arena, &result->by_name, name, variable);
     }
     *variable = (struct variable){name, value, origin};
 }
 
-const char *plan_variable(const struct plan *plan, const char *name)
+static void collect_env_lines(struct builder *builder, const struct grants *grants)
 {
-    const struct variable *variable = table_get(&plan->variables_by_name, name);
-    return variable ? variable->value : NULL;
-}
-
-char **plan_environment(struct arena *arena, const struct plan *plan)
-{
-    char **environment = arena_allocate(arena, (plan->variable_count + 1) * sizeof(char *));
-    for (size_t i = 0; i < plan->variable_count; i++) {
-        const struct variable *variable = plan->variables[i];
-        environment[i] = arena_allocate(arena, strlen(variable->name) + strlen(variable->value) + 2);
-        stpcpy(stpcpy(stpcpy(environment[i], variable->name), "="), variable->value);
-    }
-    return environment;
-}
-
-/* The `env` lines that apply to a launch. */
-struct env_lines {
-    struct table names;
-    const struct entry **globs;
-    size_t glob_count;
-};
-
-static void collect_env_lines(struct arena *arena, const struct section *section, struct env_lines *lines)
-{
-    FOR_EACH (env, section ? section->first[KEY_ENV] : NULL) {
+    FOR_EACH (env, grants->passed_variables.first) {
         if (glob_is_literal(env->text))
-            table_put(arena, &lines->names, env->text, env);
+            table_put(builder->arena, &builder->passed_names, env->text, env);
         else
-            *PUSH(arena, lines->globs, lines->glob_count) = env;
+            *PUSH(builder->arena, builder->passed_globs, builder->glob_count) = env;
     }
 }
 
-static void pass_variable(struct arena *arena, struct plan *plan, const struct env_lines *lines, const char *name,
-                          const char *value)
+static void pass_variable(struct builder *builder, const char *name, const char *value)
 {
-    bool high = program_is_high(plan->program);
-    if (table_get(&plan->site->policy->secret_variables, name) || plan_variable(plan, name))
+    if (table_get(&builder->resolved->policy->secret_variables, name) || environment_value(&builder->result, name))
         return;
-    const struct entry *line = table_get(&lines->names, name);
-    for (size_t i = 0; !line && i < lines->glob_count; i++)
-        if (glob_match(lines->globs[i]->text, name) && !environment_loads_code(name))
-            line = lines->globs[i];
-    if (line || glob_list_match(terminal_and_locale, name) || (!high && glob_list_match(identity, name))
-        || (plan_reaches_network(plan)
+    const struct entry *line = table_get(&builder->passed_names, name);
+    for (size_t i = 0; !line && i < builder->glob_count; i++)
+        if (glob_match(builder->passed_globs[i]->text, name) && !environment_loads_code(name))
+            line = builder->passed_globs[i];
+    if (line || glob_list_match(terminal_and_locale, name) || (!builder->high && glob_list_match(identity, name))
+        || (network_is_reached(builder->network)
             && (glob_list_match(certificates, name) || (glob_list_match(proxies, name) && !strchr(value, '@')))))
-        plan_set_variable(arena, plan, name, value, line ? &entry_source(line)->origin : NULL);
+        set_variable(builder, name, value, line ? &entry_source(line)->origin : NULL);
 }
 
-static void set_own_variables(struct arena *arena, const struct facts *facts, struct plan *plan)
+static void set_own_variables(struct builder *builder)
 {
-    bool high = program_is_high(plan->program);
-    bool real = !high && section_number(&plan->site->policy->top, KEY_HOME, 0) == HOME_REAL;
+    const struct facts *facts = builder->facts;
     const char *home = facts->home ? facts->home->path : "/nonexistent";
     const char *temporary = facts->temporary ? facts->temporary->path : NULL;
-    if (real) {
+    if (!builder->high && builder->resolved->policy->real_home) {
         home = environment_get(facts->environment, "HOME", 4);
         temporary = environment_get(facts->environment, "TMPDIR", 6);
     }
     if (home)
-        plan_set_variable(arena, plan, "HOME", home, NULL);
+        set_variable(builder, "HOME", home, NULL);
     if (temporary)
-        plan_set_variable(arena, plan, "TMPDIR", temporary, NULL);
-    plan_set_variable(arena, plan, "STILE_ROOT", plan->site->root, NULL);
-    if (high)
-        plan_set_variable(arena, plan, "PATH", SYSTEM_PATH, NULL);
-    if (facts->user_name && !high) {
-        plan_set_variable(arena, plan, "USER", facts->user_name, NULL);
-        plan_set_variable(arena, plan, "LOGNAME", facts->user_name, NULL);
+        set_variable(builder, "TMPDIR", temporary, NULL);
+    set_variable(builder, "STILE_ROOT", builder->resolved->root->path->path, NULL);
+    if (builder->high)
+        set_variable(builder, "PATH", SYSTEM_PATH, NULL);
+    if (facts->user_name && !builder->high) {
+        set_variable(builder, "USER", facts->user_name, NULL);
+        set_variable(builder, "LOGNAME", facts->user_name, NULL);
     }
-    if (plan->looks_up_names && !(plan->socket_filter & SOCKETS_UDP))
-        plan_set_variable(arena, plan, "RES_OPTIONS", "use-vc", NULL); /* DNS over TCP, as UDP is denied. */
+    if (builder->network->looks_up_names && !(builder->network->socket_filter & SOCKETS_UDP))
+        set_variable(builder, "RES_OPTIONS", "use-vc", NULL); /* DNS goes over TCP, since UDP is denied. */
 }
 
-static void apply_set_lines(struct arena *arena, struct plan *plan, const struct section *section, bool from_profiles)
+static void apply_set_lines(struct builder *builder, const struct grants *grants, bool from_profiles)
 {
-    FOR_EACH (set, section->first[KEY_SET]) {
+    struct arena *arena = builder->arena;
+    FOR_EACH (set, grants->set_variables.first) {
         if ((set->use != NULL) != from_profiles)
             continue;
-        const char *value = set_value(arena, plan->site, set);
+        const char *value = set_value(arena, builder->resolved->home, set);
         if (set->built_in)
-            value = environment_expand(arena, value, plan_environment(arena, plan));
+            value = environment_expand(arena, value, environment_strings(arena, &builder->result, NULL));
         if (value)
-            plan_set_variable(arena, plan, arena_copy(arena, set->text, text_name_length(set->text)), value,
-                              &entry_source(set)->origin);
+            set_variable(builder, arena_copy(arena, set->text, text_name_length(set->text)), value,
+                         &entry_source(set)->origin);
     }
 }
 
-void plan_decide_environment(struct arena *arena, const struct facts *facts, struct plan *plan)
+struct environment environment_decide(struct arena *arena, const struct resolved_policy *resolved,
+                                      const struct facts *facts, const struct network_plan *network)
 {
-    struct env_lines lines = {0};
-    collect_env_lines(arena, program_is_high(plan->program) ? NULL : &plan->site->policy->top, &lines);
-    collect_env_lines(arena, plan->program, &lines);
-    set_own_variables(arena, facts, plan); /* No passed variable overrides these. */
+    const struct grants *top = &resolved->policy->grants;
+    const struct program *program = facts->program;
+    struct builder builder = {
+        .arena = arena, .resolved = resolved, .facts = facts, .network = network, .high = program_is_high(program)};
+    if (!builder.high)
+        collect_env_lines(&builder, top);
+    if (program)
+        collect_env_lines(&builder, &program->grants);
+    set_own_variables(&builder); /* No passed variable overrides these. */
     for (char *const *item = facts->environment; *item; item++) {
         const char *equals = strchr(*item, '=');
         if (equals && equals != *item)
-            pass_variable(arena, plan, &lines, arena_copy(arena, *item, (size_t)(equals - *item)), equals + 1);
+            pass_variable(&builder, arena_copy(arena, *item, (size_t)(equals - *item)), equals + 1);
     }
-    if (!program_is_high(plan->program)) {
-        apply_set_lines(arena, plan, &plan->site->policy->top, true);
+    if (!builder.high) {
+        apply_set_lines(&builder, top, true);
         FOR_EACH (assignment, facts->env_files)
-            plan_set_variable(arena, plan, assignment->name, assignment->value, &assignment->origin);
-        apply_set_lines(arena, plan, &plan->site->policy->top, false);
+            set_variable(&builder, assignment->name, assignment->value, &assignment->origin);
+        apply_set_lines(&builder, top, false);
     }
-    if (plan->program) {
-        apply_set_lines(arena, plan, plan->program, true);
-        apply_set_lines(arena, plan, plan->program, false);
+    if (program) {
+        apply_set_lines(&builder, &program->grants, true);
+        apply_set_lines(&builder, &program->grants, false);
     }
+    if (facts->return_directory)
+        set_variable(&builder, START_VARIABLE, facts->return_directory, NULL);
+    /* A pager would wait for keys on the mask's own terminal, which has no keyboard. */
+    if (facts->masks_terminal && !environment_value(&builder.result, "PAGER"))
+        set_variable(&builder, "PAGER", "cat", NULL);
+    return builder.result;
 }

@@ -2,22 +2,22 @@
 
 #include "policy/plan/script.h"
 
-static bool passes_through(const struct resolved_path *place, const struct link *link)
+static bool passes_through(const struct resolved_path *path, const struct link *link)
 {
-    FOR_EACH (other, place->links)
+    FOR_EACH (other, path->links)
         if (text_equal(other->path, link->path))
             return true;
     return false;
 }
 
-static bool lists_file(const struct resolved_policy *site, const struct section *program, const char *typed,
+static bool lists_file(const struct resolved_policy *resolved, const struct program *program, const char *typed,
                        const struct resolved_path *file)
 {
-    const struct resolved_path *listed = program->first[KEY_PATH]->place;
+    const struct resolved_path *listed = resolved_find(resolved, program->path);
     if (!text_equal(listed->path, file->path))
         return false;
-    /* A link planted at an entry's path does not draw in the file that it points to. */
-    const struct link *escape = site_escape(site, listed);
+    /* A sandbox could plant a link at an entry's path. That must not make the link's target a listed file. */
+    const struct link *escape = resolved_escape(resolved, listed);
     if (escape)
         return passes_through(file, escape);
     /* A multi-call binary is many programs, told apart by name. */
@@ -25,34 +25,34 @@ static bool lists_file(const struct resolved_policy *site, const struct section 
     return text_equal(name, path_name(listed->path)) || text_equal(name, path_name(typed));
 }
 
-static bool permits_arguments(const struct section *program, char *const *arguments)
+static bool permits_arguments(const struct program *program, char *const *arguments)
 {
-    if (!program->first[KEY_ARGS])
+    if (!program->args.first)
         return !program_is_high(program) || !*arguments;
-    FOR_EACH (args, program->first[KEY_ARGS])
+    FOR_EACH (args, program->args.first)
         if (words_match(args->words, arguments))
             return true;
     return false;
 }
 
-const struct section *match_file(const struct resolved_policy *site, const char *typed,
+const struct program *match_file(const struct resolved_policy *resolved, const char *typed,
                                  const struct resolved_path *file)
 {
-    FOR_EACH (program, site->policy->programs)
-        if (lists_file(site, program, typed, file))
+    FOR_EACH (program, resolved->policy->programs)
+        if (lists_file(resolved, program, typed, file))
             return program;
     return NULL;
 }
 
-static const char *permitted_lists(struct arena *arena, const struct resolved_policy *site, const char *typed,
+static const char *permitted_lists(struct arena *arena, const struct resolved_policy *resolved, const char *typed,
                                    const struct resolved_path *file)
 {
     enum { ENOUGH = 400 };
     struct text lists = {.arena = arena};
-    FOR_EACH (program, site->policy->programs) {
-        if (!lists_file(site, program, typed, file))
+    FOR_EACH (program, resolved->policy->programs) {
+        if (!lists_file(resolved, program, typed, file))
             continue;
-        const struct entry *args = program->first[KEY_ARGS];
+        const struct entry *args = program->args.first;
         do {
             if (lists.length > ENOUGH)
                 return arena_format(arena, "%s, and more", lists.data);
@@ -63,35 +63,36 @@ static const char *permitted_lists(struct arena *arena, const struct resolved_po
     return lists.data;
 }
 
-bool match_command(struct arena *arena, const struct resolved_policy *site, char *const *words,
-                   const struct resolved_path *file, const struct section **program, struct error *err)
+bool match_command(struct arena *arena, const struct resolved_policy *resolved, char *const *words,
+                   const struct resolved_path *file, const struct program **program, struct error *err)
 {
-    const struct section *first = match_file(site, words[0], file);
-    const struct entry *unlisted = site->policy->top.first[KEY_UNLISTED];
+    const struct program *first = match_file(resolved, words[0], file);
+    const struct entry *unlisted = resolved->policy->refuses_unlisted;
     *program = first;
     if (!first)
-        return !unlisted || unlisted->number != UNLISTED_REFUSE
+        return !unlisted
                || REFUSE_AT(
                    err, unlisted, "%s is not listed, and 'unlisted = refuse'; %s", words[0],
                    script_is_interpreter(path_name(words[0]))
                        ? "it could run anything, so list the program that you mean, and give that alone, in plain words"
                        : arena_format(arena, "add a [program] with 'path = %s'", file->path));
     FOR_EACH (candidate, first) {
-        if (lists_file(site, candidate, words[0], file) && permits_arguments(candidate, words + 1)) {
+        if (lists_file(resolved, candidate, words[0], file) && permits_arguments(candidate, words + 1)) {
             *program = candidate;
-            return site_check_links(site, candidate->first[KEY_PATH], STATUS_REFUSED, err);
+            return resolved_check_links(resolved, candidate->path, resolved_find(resolved, candidate->path),
+                                        STATUS_REFUSED, err);
         }
     }
     return REFUSE_AT(err, first, "program %s is refused with %s%.2000s%s: its 'args' lines permit %s", first->name,
                      words[1] ? "the arguments [" : "no arguments", text_shell_words(arena, words + 1),
-                     words[1] ? "]" : "", permitted_lists(arena, site, words[0], file));
+                     words[1] ? "]" : "", permitted_lists(arena, resolved, words[0], file));
 }
 
-const struct section *match_mention(const struct resolved_policy *site, const char *string)
+const struct program *match_mention(const struct resolved_policy *resolved, const char *string)
 {
     static const char separators[] = " \t\n;&|()<>`'\"";
-    FOR_EACH (program, site->policy->programs) {
-        const char *name = path_name(program->first[KEY_PATH]->place->written);
+    FOR_EACH (program, resolved->policy->programs) {
+        const char *name = path_name(resolved_find(resolved, program->path)->written);
         for (const char *at = string; *name && program_is_high(program) && (at = strstr(at, name)); at++)
             if ((at == string || at[-1] == '/' || strchr(separators, at[-1])) && strchr(separators, at[strlen(name)]))
                 return program;

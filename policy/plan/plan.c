@@ -1,5 +1,7 @@
 #include "policy/plan/plan.h"
 
+#include "policy/plan/mount_aliases.h"
+
 #include <errno.h>
 #include <sys/stat.h>
 
@@ -14,6 +16,270 @@ static struct rights rights_of_abi(int abi)
     };
 }
 
+/* The baseline names many paths twice, by way of links, and each rule costs the launch some microseconds. */
+static bool is_granted(const struct plan *plan, size_t count, const char *path, unsigned access)
+{
+    for (size_t i = 0; i < count; i++)
+        if ((plan->rules[i].access & access) == access && path_covers(plan->rules[i].path->path, path))
+            return true;
+    return false;
+}
+
+static bool check_present(const struct grant *grant, struct error *err)
+{
+    /* A sandbox can make a hole unreachable for a moment with chmod, so for a hole only real absence counts. */
+    const struct entry *entry = grant->entry;
+    int error = grant->path->error;
+    bool absent = error == ENOENT || error == ENOTDIR || (grant->access && (error == EACCES || error == ELOOP));
+    if (!error || (absent && entry->optional))
+        return true;
+    errno = error;
+    return FAIL_AT(err, entry, "%s = %s: cannot open %s: %m%s", key_row(entry->key)->name, entry->text,
+                   grant->path->written,
+                   strpbrk(entry->text, "$*,")        ? "; a line takes one path, and nothing but '~/' is expanded"
+                   : absent && entry->key != KEY_ROOT ? "; put a '-' before a path that may be absent"
+                                                      : "");
+}
+
+static bool add_grants(struct arena *arena, struct plan *plan, const struct grant *first, bool baseline,
+                       struct error *err)
+{
+    FOR_EACH (grant, first) {
+        if (grant_is_baseline(grant) != baseline || (grant->program && grant->program != plan->program))
+            continue;
+        if (!check_present(grant, err))
+            return false;
+        if (!grant->access)
+            *PUSH(arena, plan->holes, plan->hole_count) = *grant;
+        else if (!grant->path->error
+                 && !(baseline && !program_is_high(plan->program)
+                      && is_granted(plan, plan->rule_count, grant->path->path, grant->access)))
+            *PUSH(arena, plan->rules, plan->rule_count) = *grant;
+    }
+    return true;
+}
+
+/* Adds a rule for each name in the tree that holds nothing writable. The first `settled` rules are final. */
+static bool split_exec_grant(struct arena *arena, struct plan *plan, size_t settled, struct grant tree,
+                             struct error *err)
+{
+    const struct resolved_policy *resolved = plan->resolved;
+    char **names = NULL;
+    if (!resolved->machine->list(arena, tree.path, &names))
+        return errno == EACCES || errno == ENOTDIR || FAIL_AT(err, tree.entry, "cannot list %s: %m", tree.path->path);
+    for (; *names; names++) {
+        const char *path = path_join(arena, tree.path->path, *names);
+        if (table_get(&resolved->writable, path) || plan_find_hole(plan, path, ACCESS_READ, false)
+            || is_granted(plan, settled, path, ACCESS_READ | ACCESS_EXEC))
+            continue;
+        struct grant name = {.entry = tree.entry,
+                             .path = resolved->machine->hold_unless_link(arena, path),
+                             .access = ACCESS_READ | ACCESS_EXEC,
+                             .split = true};
+        if (name.path->error)
+            continue;
+        if (!table_get(&resolved->above_writable, path))
+            *PUSH(arena, plan->rules, plan->rule_count) = name;
+        else if (!split_exec_grant(arena, plan, settled, name, err))
+            return false;
+    }
+    return true;
+}
+
+/*
+ * A high-tier program executes nothing that a sandbox can write, unless its own `exec` line says so. Landlock's rights
+ * only add up, so a tree above a writable place loses its execute right, and its other names get that back one by one.
+ */
+static bool withhold_execution(struct arena *arena, struct plan *plan, struct error *err)
+{
+    const struct resolved_policy *resolved = plan->resolved;
+    struct grant *trees = NULL;
+    size_t tree_count = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->rule_count; i++) {
+        struct grant rule = plan->rules[i];
+        const char *path = rule.path->path;
+        bool own_exec_line = rule.program && rule.entry->key == KEY_EXEC && !rule.entry->use;
+        bool writable = resolved_writer(resolved, &(struct resolved_path){.path = path});
+        bool above = !writable && table_get(&resolved->above_writable, path);
+        if (grant_is_baseline(&rule) && is_granted(plan, kept, path, rule.access))
+            continue;
+        if (!own_exec_line && above && rule.access & ACCESS_EXEC)
+            *PUSH(arena, trees, tree_count) = rule;
+        if (!own_exec_line && (writable || above))
+            rule.access &= ~(unsigned)ACCESS_EXEC;
+        plan->rules[kept++] = rule;
+    }
+    plan->rule_count = kept;
+    for (size_t i = 0; i < tree_count; i++)
+        if (!split_exec_grant(arena, plan, kept, trees[i], err))
+            return false;
+    return true;
+}
+
+static bool decide_files(struct arena *arena, const struct facts *facts, struct plan *plan, struct error *err)
+{
+    const struct resolved_policy *resolved = plan->resolved;
+    bool high = program_is_high(plan->program);
+    unsigned private = ACCESS_READ | ACCESS_WRITE | (high ? 0U : ACCESS_EXEC);
+    if (!add_grants(arena, plan, resolved->grants, false, err))
+        return false;
+    if (!S_ISDIR(resolved->root->path->mode))
+        return FAIL_AT(err, resolved->root->entry, "the root %s is not a directory", resolved->root->path->path);
+    if (facts->home)
+        *PUSH(arena, plan->rules, plan->rule_count) = *grant_make(arena, "private HOME", facts->home, private);
+    if (facts->temporary)
+        *PUSH(arena, plan->rules, plan->rule_count) = *grant_make(arena, "private TMPDIR", facts->temporary, private);
+    if (!add_grants(arena, plan, resolved->grants, true, err) || (high && !withhold_execution(arena, plan, err)))
+        return false;
+    FOR_EACH (grant, facts->own_grants)
+        *PUSH(arena, plan->rules, plan->rule_count) = *grant;
+    return mount_aliases_add(arena, resolved->machine, &plan->holes, &plan->hole_count, err);
+}
+
+/* The review keeps these from every command that can run. `fs` and `why` also answer for one that cannot. */
+static void note_secret_files(struct arena *arena, struct plan *plan)
+{
+    FOR_EACH (secret, plan->program ? NULL : plan->resolved->policy->secrets) {
+        FOR_EACH (source, secret->sources.first) {
+            const struct resolved_path *file = resolved_find(plan->resolved, source);
+            if (file && source->key != KEY_COMMAND)
+                table_put(arena, &plan->secret_files, file->path, source);
+        }
+    }
+}
+
+/* stile reads these files on the command's behalf, so they must not be a way into a hole. */
+static bool check_hidden_files(const struct plan *plan, struct error *err)
+{
+    const struct resolved_policy *resolved = plan->resolved;
+    FOR_EACH (line, resolved->policy->env_files.first) {
+        const struct resolved_path *file = resolved_find(resolved, line);
+        const struct grant *hole = file ? plan_find_hole(plan, file->path, ACCESS_READ, true) : NULL;
+        if (hole && file->links && resolved_writer(resolved, file))
+            return FAIL_AT(err, line,
+                           "%s is a symlink that a sandbox could have planted, and it leads to the hidden %s; "
+                           "remove the link, or name its target",
+                           line->text, hole->entry->text);
+    }
+    FOR_EACH (with, plan->program ? plan->program->with.first : NULL) {
+        const struct grant *hole = plan_find_hole(plan, resolved_find(resolved, with)->path, ACCESS_READ, false);
+        if (hole)
+            return FAIL_AT(err, with,
+                           "program %s would get a copy of %s, which is hidden by '%s = %s'; remove one line",
+                           plan->program->name, with->text, key_row(hole->entry->key)->name, hole->entry->text);
+    }
+    return true;
+}
+
+static void add_limits(struct plan *plan, const struct grants *grants)
+{
+    FOR_EACH (limit, grants->limits.first)
+        plan->limits[limit->resource] = limit;
+    if (grants->timeout)
+        plan->timeout = grants->timeout->number;
+}
+
+static const struct entry *find_need_for_namespace(const struct plan *plan)
+{
+    if (plan->hole_count)
+        return plan->holes[0].entry;
+    FOR_EACH (required, plan->resolved->policy->required.first)
+        if (required->number == PROMISE_METADATA)
+            return required;
+    return plan->network.mode == NETWORK_LOCAL ? plan->network.entry : NULL;
+}
+
+static bool decide_promises(struct arena *arena, struct plan *plan, struct error *err)
+{
+    if (plan->network.any_socket)
+        plan->broken[PROMISE_SOCKETS] =
+            arena_format(arena, "%s says 'socket = any'", origin_text(arena, &plan->network.any_socket->origin));
+    if (plan->abi < ABI_SCOPES)
+        plan->broken[PROMISE_SIGNALS] =
+            arena_format(arena, "it needs Landlock ABI 6 (Linux 6.12), and this kernel has ABI %d", plan->abi);
+    if (!plan->needs_namespace)
+        plan->broken[PROMISE_METADATA] = "it needs a mount namespace, which 'require = metadata' asks for";
+    FOR_EACH (required, plan->resolved->policy->required.first)
+        if (plan->broken[required->number])
+            return FAIL_AT(err, required, "the promise '%s' is required and cannot be kept: %s", required->text,
+                           plan->broken[required->number]);
+    return true;
+}
+
+bool plan_decide(struct arena *arena, const struct resolved_policy *resolved, const struct facts *facts,
+                 const struct plan **decided, struct error *err)
+{
+    struct plan *plan = NEW(arena, struct plan);
+    *plan = (struct plan){
+        .resolved = resolved,
+        .program = facts->program,
+        .abi = facts->abi,
+        .handled = rights_of_abi(facts->abi),
+        .call_filter = facts->abi < ABI_TRUNCATE ? CALLS_GUARD_TRUNCATION : 0,
+    };
+    if (!decide_files(arena, facts, plan, err) || !check_hidden_files(plan, err)
+        || !network_decide(arena, resolved, facts, &plan->handled, &plan->network, err))
+        return false;
+    note_secret_files(arena, plan);
+    add_limits(plan, &resolved->policy->grants);
+    if (plan->program)
+        add_limits(plan, &plan->program->grants);
+    plan->needs_namespace = find_need_for_namespace(plan);
+    plan->environment = environment_decide(arena, resolved, facts, &plan->network);
+    if (!decide_promises(arena, plan, err))
+        return false;
+    *decided = plan;
+    return true;
+}
+
+const struct plan *plan_with_inert_sockets(struct arena *arena, const struct plan *plan)
+{
+    if (plan->network.socket_filter & SOCKETS_TCP || plan->abi < ABI_TCP)
+        return plan;
+    struct plan *copy = NEW(arena, struct plan);
+    *copy = *plan;
+    copy->network.socket_filter |= SOCKETS_TCP | (plan->abi >= ABI_UDP ? SOCKETS_UDP : 0U);
+    copy->call_filter |= CALLS_INERT_INET;
+    return copy;
+}
+
+const struct grant *plan_find_hole(const struct plan *plan, const char *path, enum access access, bool even_absent)
+{
+    for (const struct grant *hole = plan->holes; hole < plan->holes + plan->hole_count; hole++)
+        if ((even_absent || !hole->path->error) && path_covers(hole->path->path, path)
+            && (hole->entry->key == KEY_HIDE || access == ACCESS_WRITE))
+            return hole;
+    return NULL;
+}
+
+struct verdict plan_judge(const struct plan *plan, const char *path, enum access access)
+{
+    const struct grant *hole = plan_find_hole(plan, path, access, false);
+    if (hole)
+        return (struct verdict){false, hole->entry};
+    if (access == ACCESS_SOCKET && plan->network.any_socket)
+        return (struct verdict){true, plan->network.any_socket};
+    const struct entry *source = table_get(&plan->secret_files, path);
+    for (const struct grant *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
+        if (rule->access & access && path_covers(rule->path->path, path))
+            return (struct verdict){!source, source ? source : rule->entry};
+    return (struct verdict){false, NULL};
+}
+
+struct verdict plan_judge_resolved(const struct plan *plan, const struct resolved_path *path, enum access access)
+{
+    const struct link *const steps[] = {path->links, path->exits};
+    for (size_t i = 0; i < COUNT(steps); i++) {
+        FOR_EACH (step, steps[i]) {
+            const struct grant *hole = plan_find_hole(plan, step->path, ACCESS_READ, false);
+            if (hole)
+                return (struct verdict){false, hole->entry};
+        }
+    }
+    return plan_judge(plan, path->path, access);
+}
+
 uint64_t plan_rights(const struct plan *plan, unsigned access, bool directory)
 {
     /* Writing leaves out RESOLVE_UNIX, which would open any outside server whose socket lies in the tree. */
@@ -23,164 +289,4 @@ uint64_t plan_rights(const struct plan *plan, unsigned access, bool directory)
                       | (access & ACCESS_EXEC ? RIGHT_EXECUTE : 0U) | (access & ACCESS_WRITE ? writing : 0U)
                       | (access & ACCESS_SOCKET ? RIGHT_RESOLVE_UNIX : 0U);
     return rights & plan->handled.files & (directory ? UINT64_MAX : RIGHTS_ON_A_FILE);
-}
-
-void plan_grant(struct arena *arena, struct plan *plan, const char *label, const struct resolved_path *place,
-                unsigned access)
-{
-    struct entry *entry = NEW(arena, struct entry);
-    *entry = (struct entry){.key = KEY_COUNT, .origin.file = label, .text = place->path, .place = place};
-    *PUSH(arena, plan->rules, plan->rule_count) = (struct rule){.entry = entry, .place = place, .access = access};
-}
-
-/* Landlock's rights only add up, so a tree cannot be executable while a place inside it is not. */
-static void withhold_execution(const struct resolved_policy *site, struct rule *rule)
-{
-    const char *path = rule->place->path;
-    bool writable = path_find_cover(&site->writable, path, strlen(path));
-    rule->carved = (rule->access & ACCESS_EXEC) && !writable && table_get(&site->above_writable, path);
-    if (writable || rule->carved)
-        rule->access &= ~(unsigned)ACCESS_EXEC;
-}
-
-/* The baseline names many places twice over, by way of links, and each rule costs the launch some microseconds. */
-static bool is_granted(const struct plan *plan, const char *path, unsigned access)
-{
-    for (size_t i = 0; i < plan->rule_count && !plan->rules[i].part; i++)
-        if ((plan->rules[i].access & access) == access && path_covers(plan->rules[i].place->path, path))
-            return true;
-    return false;
-}
-
-void plan_grant_unwritable(struct arena *arena, struct plan *plan, const struct entry *entry,
-                           const struct resolved_path *place)
-{
-    struct rule rule = {.entry = entry, .place = place, .access = ACCESS_READ | ACCESS_EXEC, .part = true};
-    withhold_execution(plan->site, &rule);
-    if ((rule.carved || rule.access & ACCESS_EXEC) && plan_judge(plan, place->path, ACCESS_READ).allowed
-        && !is_granted(plan, place->path, ACCESS_READ | ACCESS_EXEC))
-        *PUSH(arena, plan->rules, plan->rule_count) = rule;
-}
-
-static bool check_present(const struct entry *entry, struct error *err)
-{
-    /* A sandbox can make a hole unreachable for a moment with chmod, so there only real absence counts. */
-    int error = entry->place->error;
-    bool hole = entry_is_hole(entry);
-    bool absent = error == ENOENT || error == ENOTDIR || (!hole && (error == EACCES || error == ELOOP));
-    if (!error || (absent && entry->optional))
-        return true;
-    errno = error;
-    return FAIL_AT(err, entry, "%s = %s: cannot open %s: %m%s", key_row(entry->key)->name, entry->text,
-                   entry->place->written,
-                   strpbrk(entry->text, "$*,")        ? "; a line takes one path, and nothing but '~/' is expanded"
-                   : absent && entry->key != KEY_ROOT ? "; put a '-' before a path that may be absent"
-                                                      : "");
-}
-
-static bool add_entry(struct arena *arena, struct plan *plan, const struct section *section, const struct entry *entry,
-                      struct error *err)
-{
-    unsigned access = entry->place ? site_access(plan->site, entry) : 0;
-    bool hole = entry->place && entry_is_hole(entry);
-    if ((access || hole) && !check_present(entry, err))
-        return false;
-    if (access && !entry->place->error
-        && !(section == &plan->site->policy->system && is_granted(plan, entry->place->path, access))) {
-        struct rule *rule = PUSH(arena, plan->rules, plan->rule_count);
-        *rule = (struct rule){.entry = entry, .place = entry->place, .access = access, .own = section == plan->program};
-        bool own_exec_line = rule->own && entry->key == KEY_EXEC && !entry->use;
-        if (program_is_high(plan->program) && !own_exec_line)
-            withhold_execution(plan->site, rule);
-    }
-    if (hole)
-        *PUSH(arena, plan->holes, plan->hole_count) = entry;
-    if (!plan->needs_namespace && (hole || (entry->key == KEY_REQUIRE && entry->number == PROMISE_METADATA)))
-        plan->needs_namespace = entry;
-    if (entry->key == KEY_LIMIT)
-        plan->limits[entry->resource] = entry;
-    return true;
-}
-
-static bool add_section(struct arena *arena, struct plan *plan, const struct section *section, struct error *err)
-{
-    if (section)
-        FOR_EACH_ENTRY (entry, section)
-            if (!add_entry(arena, plan, section, entry, err))
-                return false;
-    return true;
-}
-
-static bool decide_promises(struct arena *arena, struct plan *plan, struct error *err)
-{
-    if (plan->any_socket)
-        plan->broken[PROMISE_SOCKETS] =
-            arena_format(arena, "%s says 'socket = any'", origin_text(arena, &plan->any_socket->origin));
-    if (plan->abi < ABI_SCOPES)
-        plan->broken[PROMISE_SIGNALS] =
-            arena_format(arena, "it needs Landlock ABI 6 (Linux 6.12), and this kernel has ABI %d", plan->abi);
-    if (!plan->needs_namespace)
-        plan->broken[PROMISE_METADATA] = "it needs a mount namespace, which 'require = metadata' asks for";
-    FOR_EACH (require, plan->site->policy->top.first[KEY_REQUIRE])
-        if (plan->broken[require->number])
-            return FAIL_AT(err, require, "the promise '%s' is required and cannot be kept: %s", require->text,
-                           plan->broken[require->number]);
-    return true;
-}
-
-bool plan_decide(struct arena *arena, const struct resolved_policy *site, const struct facts *facts, struct plan *plan,
-                 struct error *err)
-{
-    const struct policy *policy = site->policy;
-    const struct section *program = facts->program;
-    *plan = (struct plan){
-        .site = site,
-        .program = program,
-        .abi = facts->abi,
-        .handled = rights_of_abi(facts->abi),
-        .call_filter = facts->abi < ABI_TRUNCATE ? CALLS_GUARD_TRUNCATION : 0,
-        .timeout = section_number(program, KEY_TIMEOUT, section_number(&policy->top, KEY_TIMEOUT, 0)),
-    };
-    if (!add_section(arena, plan, &policy->top, err) || !add_section(arena, plan, program, err))
-        return false;
-    if (!S_ISDIR(policy->top.first[KEY_ROOT]->place->mode))
-        return FAIL_AT(err, policy->top.first[KEY_ROOT], "the root %s is not a directory", site->root);
-    unsigned private = ACCESS_READ | ACCESS_WRITE | (program_is_high(program) ? 0U : ACCESS_EXEC);
-    if (facts->home)
-        plan_grant(arena, plan, "private HOME", facts->home, private);
-    if (facts->temporary)
-        plan_grant(arena, plan, "private TMPDIR", facts->temporary, private);
-    if (!add_section(arena, plan, &policy->system, err) || !plan_decide_network(arena, plan, err))
-        return false;
-    plan_decide_environment(arena, facts, plan);
-    return decide_promises(arena, plan, err);
-}
-
-struct verdict plan_judge(const struct plan *plan, const char *path, enum access access)
-{
-    for (size_t i = 0; i < plan->hole_count; i++) {
-        const struct entry *hole = plan->holes[i];
-        if (!hole->place->error && path_covers(hole->place->path, path)
-            && (hole->key == KEY_HIDE || access == ACCESS_WRITE))
-            return (struct verdict){false, hole};
-    }
-    if (access == ACCESS_SOCKET && plan->any_socket)
-        return (struct verdict){true, plan->any_socket};
-    for (size_t i = 0; i < plan->rule_count; i++)
-        if (plan->rules[i].access & access && path_covers(plan->rules[i].place->path, path))
-            return (struct verdict){true, plan->rules[i].entry};
-    return (struct verdict){false, NULL};
-}
-
-struct verdict plan_judge_place(const struct plan *plan, const struct resolved_path *place, enum access access)
-{
-    const struct link *const steps[] = {place->links, place->exits};
-    for (size_t i = 0; i < COUNT(steps); i++) {
-        FOR_EACH (step, steps[i]) {
-            struct verdict verdict = plan_judge(plan, step->path, ACCESS_READ);
-            if (!verdict.allowed && verdict.entry)
-                return verdict;
-        }
-    }
-    return plan_judge(plan, place->path, access);
 }

@@ -1,46 +1,70 @@
-/*
- * A policy whose paths have been looked up on one machine, and the judgements that need the whole of it:
- * what any of its sandboxes can write, and whether that undoes something that stile relies on.
- */
+/* A policy whose paths have been looked up on one machine, and the one answer to "can a sandbox write this?". */
 #pragma once
 
 #include "policy/language/policy.h"
+#include "policy/plan/machine.h"
 
 enum access { ACCESS_READ = 1, ACCESS_EXEC = 2, ACCESS_WRITE = 4, ACCESS_SOCKET = 8 };
 
-/* A directory of stile's own. */
+/* A path that a line opens; or one that it closes, which is a hole. */
+struct grant {
+    struct grant *next;
+    const struct entry *entry;
+    const struct resolved_path *path;
+    unsigned access;               /* A mask of `enum access`; 0 for a hole. */
+    const struct program *program; /* NULL where it applies to every launch. */
+    bool split;                    /* One of the names into which an exec grant was split. */
+};
+
+/* A directory of stile's own, which no grant may open. */
 struct reserved {
-    const struct resolved_path *place;
+    const struct resolved_path *path;
     const char *what;
     bool holds_secrets;
 };
 
 struct resolved_policy {
-    struct policy *policy;
-    const char *root;
-    const char *home; /* The user's real home, canonical; or NULL. */
+    const struct policy *policy;
+    const struct machine *machine;
+    const char *name; /* What messages call the policy. */
+    const char *file; /* Its canonical path; NULL for the empty policy. */
+    const struct grant *root;
+    const char *home;           /* The user's real home, canonical; or NULL. */
+    const struct grant *grants; /* The root, the top level's, each program's, and then the baseline. */
+    struct table paths;         /* For resolved_find. */
     struct reserved *reserved;
     size_t reserved_count;
-    const char **credentials; /* Where the well-known ones in the home really lie; filled in only for advice. */
-    size_t credential_count;
-    struct table writable;       /* Each tree that some section makes writable, with its entry. */
-    struct table above_writable; /* Their ancestors. */
+    struct table writable;       /* Each tree that some launch can write, with its grant. */
+    struct table above_writable; /* The directories above those. */
 };
 
-/* What a path line grants, as a mask of `enum access`; 0 for any other line. */
-unsigned site_access(const struct resolved_policy *site, const struct entry *entry);
-/* Fills the tables, once every grant has its place. */
-void site_index(struct arena *arena, struct resolved_policy *site);
-void site_add_writable(struct arena *arena, struct resolved_policy *site, const struct entry *entry);
+/* The path of a line that is not a grant, such as `path`, `with` or `file`. NULL if it needs a home and none exists. */
+const struct resolved_path *resolved_find(const struct resolved_policy *resolved, const struct entry *entry);
+/* `text` with the real home in place of a leading `~`; NULL if there is no home. */
+const char *resolved_expand_home(struct arena *arena, const struct resolved_policy *resolved, const char *text);
 
-/* A line that lets a sandbox change `place`, or change where its path leads; or NULL. */
-const struct entry *site_writer(const struct resolved_policy *site, const struct resolved_path *place);
-/* Whether the program at `place` runs whatever it is told, under either of its names. */
-bool site_is_interpreter(const struct resolved_policy *site, const struct resolved_path *place);
-/* A link on the way to `place` that a sandbox could have planted and that leads out of its grant; or NULL. */
-const struct link *site_escape(const struct resolved_policy *site, const struct resolved_path *place);
-/* Fails with `status` if the entry's place has such a link. */
-MUST_USE bool site_check_links(const struct resolved_policy *site, const struct entry *entry, enum status status,
-                               struct error *err);
-/* Refuses a policy that follows a planted link, reaches stile's own directories or exposes a secret's source. */
-MUST_USE bool site_review(struct arena *arena, const struct resolved_policy *site, struct error *err);
+/* A grant that lets a sandbox change the file at `path`, or change where the path leads; or NULL. */
+const struct grant *resolved_writer(const struct resolved_policy *resolved, const struct resolved_path *path);
+/* A grant that lets a sandbox replace this symlink; or NULL. */
+const struct grant *resolved_link_writer(const struct resolved_policy *resolved, const struct link *link);
+/* A link on the way to `path` that a sandbox could have planted and that leads out of its grant; or NULL. */
+const struct link *resolved_escape(const struct resolved_policy *resolved, const struct resolved_path *path);
+/* Fails with `status`, blaming `entry`, if the path has such a link. */
+MUST_USE bool resolved_check_links(const struct resolved_policy *resolved, const struct entry *entry,
+                                   const struct resolved_path *path, enum status status, struct error *err);
+/* Whether the program at `path` runs whatever it is told, under either of its names. */
+bool resolved_is_interpreter(const struct resolved_policy *resolved, const struct resolved_path *path);
+
+/* A grant of something that stile makes itself. `label` stands for its line in reports. */
+struct grant *grant_make(struct arena *arena, const char *label, const struct resolved_path *path, unsigned access);
+const char *access_name(enum access access);
+
+static inline bool grant_is_baseline(const struct grant *grant)
+{
+    return grant->entry->built_in && !grant->entry->use;
+}
+
+static inline bool grant_has_no_line(const struct grant *grant)
+{
+    return grant->entry->key == KEY_COUNT;
+}

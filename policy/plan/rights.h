@@ -50,6 +50,6 @@ enum socket_filter {
 
 enum call_filter {
     CALLS_GUARD_TRUNCATION = 1, /* Refuse the ways to truncate that Landlock misses below ABI_TRUNCATE. */
-    CALLS_INERT_INET = 2,       /* listen and IP options do nothing; see plan_reveal_ports. */
+    CALLS_INERT_INET = 2,       /* listen and IP options do nothing; see plan_with_inert_sockets. */
     CALL_FILTERS = 4,
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/base/text.h"
+#include "policy/language/words.h"
 
 enum { SCRIPT_HEAD_SIZE = 256 }; /* As much as the kernel reads. */
 
@@ -16,3 +17,10 @@ struct script {
 MUST_USE bool script_parse(struct arena *arena, struct bytes head, struct script *script);
 /* Whether a program of this name runs whatever its arguments or its input say. */
 bool script_is_interpreter(const char *name);
+
+/* Whether an `args` line for the interpreter `name` fixes every word up to the one that says what to run. */
+bool script_fixes_code(const char *name, const struct words *words);
+/* The argument, such as bash's -s or a lone `-`, that makes the interpreter `name` run its input; or NULL. */
+const char *script_input_word(const char *name, char *const *words);
+/* The dynamic loader that a binary names within its first bytes; or NULL. */
+const char *script_loader(struct arena *arena, struct bytes head);

@@ -1,4 +1,4 @@
-/* From denied paths to the policy lines that would allow them: few, narrow, and never one that gives the game away. */
+/* The policy lines that would allow denied accesses. They are few and narrow, and a risky one carries a warning. */
 #pragma once
 
 #include "policy/plan/resolved_policy.h"
@@ -17,12 +17,33 @@ struct suggestion {
     size_t count;
 };
 
+/* A policy, with what else must be looked up in order to give advice on it. */
+struct suggester {
+    const struct resolved_policy *resolved;
+    const char **credentials; /* Where the well-known ones in the home really lie, since dotfiles are often links. */
+    size_t credential_count;
+    const struct grant **profiles; /* What each built-in profile would grant. */
+    size_t profile_count;
+};
+
+struct remedy {
+    const char *line;    /* NULL where there must not or cannot be one. */
+    const char *warning; /* Why it should not be pasted without thought; or NULL. */
+};
+
+struct suggester suggester_make(struct arena *arena, const struct resolved_policy *resolved, char *const *environment);
 /* Sorts the suggestions, merges those that share a tree, and returns how many are left at the front. */
-size_t suggest_fold(struct arena *arena, const struct resolved_policy *site, struct suggestion *suggestions,
+size_t suggest_fold(struct arena *arena, const struct suggester *suggester, struct suggestion *suggestions,
                     size_t count);
-enum risk suggest_risk(const struct resolved_policy *site, const char *path, enum access access);
+enum risk suggest_risk(const struct suggester *suggester, const char *path, enum access access);
 /* The line that grants `access` to `path`; NULL where there must not or cannot be one. */
-const char *suggest_line(struct arena *arena, const struct resolved_policy *site, const char *path, enum access access);
-/* Paths below the home. NULL follows the last. */
-const char *const *suggest_credentials_in_home(void);
-const char *access_name(enum access access);
+const char *suggest_line(struct arena *arena, const struct suggester *suggester, const char *path, enum access access);
+/* As suggest_line, but names a built-in profile where one grants the access. `program` may be NULL. */
+struct remedy suggest_remedy(struct arena *arena, const struct suggester *suggester, const struct program *program,
+                             const char *path, enum access access);
+/* The line, with its warning as a comment. */
+const char *suggest_text(struct arena *arena, struct remedy remedy);
+/* Says in words where a line must go to apply to `program`, or to an unlisted command. */
+const char *suggest_where(struct arena *arena, const struct resolved_policy *resolved, const struct program *program);
+/* The part of `path` below the real home, or NULL. */
+const char *suggest_in_home(const struct suggester *suggester, const char *path);

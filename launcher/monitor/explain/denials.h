@@ -1,15 +1,9 @@
 /* Turns failed system calls into the accesses that the fence denied, and those into lines for the policy. */
 #pragma once
 
+#include "launcher/monitor/explain/call.h"
 #include "launcher/prepare/launch.h"
 #include "policy/plan/suggest.h"
-
-struct call {
-    pid_t pid;
-    long number;
-    uint64_t arguments[6];
-    bool foreign; /* Of another architecture. */
-};
 
 /* A denial that no line for a path would answer. */
 struct remark {
@@ -18,7 +12,10 @@ struct remark {
 };
 
 struct denials {
-    struct launch *launch;
+    struct arena *arena;
+    const struct launch *launch;
+    const struct plan *plan; /* The one that is enforced. */
+    struct suggester suggester;
     struct table seen;
     struct suggestion *paths;
     size_t path_count;
@@ -29,13 +26,10 @@ struct denials {
 void denials_before(struct denials *denials, const struct call *call);
 void denials_after(struct denials *denials, const struct call *call, int error);
 /* Prints the lines on standard error, ready to paste. */
-void denials_report(struct denials *denials);
+void denials_report(struct denials *denials, const struct mask *mask);
 
 /* For the files that decode calls. What they pass may lie in `scratch`, which is released after each call. */
 void denials_remark(struct denials *denials, const char *line, const char *what);
-void denials_add_path(struct denials *denials, struct arena *scratch, const struct resolved_path *place,
+void denials_add_path(struct denials *denials, struct arena *scratch, const struct resolved_path *file,
                       enum access access, bool in_parent, const char *verb);
-/* The place that a path in the process means; NULL if that cannot be told. */
-const struct resolved_path *call_place(struct arena *scratch, const struct call *call, int directory, const char *path);
-size_t call_read(const struct call *call, uint64_t address, void *buffer, size_t size);
 void denials_decode_socket(struct denials *denials, struct arena *scratch, const struct call *call, int error);

@@ -1,12 +1,13 @@
 /* The report of --explain. Below its heading every line is valid in a policy: what must not be pasted is a comment. */
 #include "launcher/monitor/explain/denials.h"
-#include "launcher/prepare/suggest_grant.h"
 #include "launcher/system/file.h"
+#include "launcher/system/message.h"
 
 #include <unistd.h>
 
 struct report {
-    struct launch *launch;
+    const struct denials *denials;
+    const struct mask *mask;
     struct arena *arena;
     struct text lines, comments;
     struct table offered;
@@ -15,58 +16,55 @@ struct report {
 static void add(struct report *report, const char *line, const char *what)
 {
     struct arena *arena = report->arena;
-    const struct secrets *secrets = &report->launch->secrets;
-    if (line && !text_equal(secrets_conceal(arena, secrets, line), line))
+    if (line && !text_equal(mask_string(arena, report->mask, line), line))
         line = NULL;
     if (line && table_put(arena, &report->offered, line, line))
         return;
-    what = text_visible(arena, arena_format(arena, "%.1000s", secrets_conceal(arena, secrets, what)));
+    what = text_visible(arena, arena_format(arena, "%.1000s", mask_string(arena, report->mask, what)));
     text_add(line ? &report->lines : &report->comments,
              line ? arena_format(arena, "%-30s # %s\n", line, what) : arena_format(arena, "# %s\n", what));
 }
 
 static void add_path(struct report *report, const struct suggestion *item)
 {
-    struct context *context = report->launch->context;
+    const struct suggester *suggester = &report->denials->suggester;
     struct arena *arena = report->arena;
     const char *what =
         item->count > 1 ? arena_format(arena, "%s, and %zu more", item->example, item->count - 1) : item->example;
-    struct offer offer = offer_for(context, report->launch->program, item->path, item->access);
+    struct remedy remedy = suggest_remedy(arena, suggester, report->denials->plan->program, item->path, item->access);
     const char *reason = "a policy cannot spell that name; grant a directory above it";
-    if (suggest_risk(&context->site, item->path, item->access) == RISK_NEVER)
+    if (suggest_risk(suggester, item->path, item->access) == RISK_NEVER)
         reason = path_covers("/proc", item->path)
                      ? "/proc is never writable"
                      : "it would open too much, or a secret; grant a narrower place that exists";
-    if (!offer.line)
+    if (!remedy.line)
         add(report, NULL, arena_format(arena, "%s: no line is offered, as %s", what, reason));
-    else if (offer.warning)
-        add(report, NULL, arena_format(arena, "%s (%s)", offer_text(arena, offer), what));
+    else if (remedy.warning)
+        add(report, NULL, arena_format(arena, "%s (%s)", suggest_text(arena, remedy), what));
     else
-        add(report, offer.line, what);
+        add(report, remedy.line, what);
 }
 
-void denials_report(struct denials *denials)
+void denials_report(struct denials *denials, const struct mask *mask)
 {
-    struct launch *launch = denials->launch;
-    struct context *context = launch->context;
-    struct arena *arena = context->host.arena;
-    struct report report = {.launch = launch, .arena = arena, .lines.arena = arena, .comments.arena = arena};
+    struct arena *arena = denials->arena;
+    struct report report = {
+        .denials = denials, .mask = mask, .arena = arena, .lines.arena = arena, .comments.arena = arena};
     size_t total = denials->path_count + denials->remark_count;
-    offer_prepare(context);
-    size_t folded = suggest_fold(arena, &context->site, denials->paths, denials->path_count);
+    size_t folded = suggest_fold(arena, &denials->suggester, denials->paths, denials->path_count);
     for (size_t i = 0; i < folded; i++)
         add_path(&report, &denials->paths[i]);
     for (size_t i = 0; i < denials->remark_count; i++)
         add(&report, denials->remarks[i].line, denials->remarks[i].what);
 
-    const char *where = context_where_to_add(context, launch->program);
+    const char *where = suggest_where(arena, denials->plan->resolved, denials->plan->program);
     const char *advice =
         report.lines.length
             ? arena_format(arena, "; if the command needs them, put these lines %s and run 'stile trust'", where)
             : "";
-    host_say(arena, total
-                        ? arena_format(arena, "%zu access%s denied%s:", total, total == 1 ? " was" : "es were", advice)
-                        : "nothing was denied");
+    message_say(arena,
+                total ? arena_format(arena, "%zu access%s denied%s:", total, total == 1 ? " was" : "es were", advice)
+                      : "nothing was denied");
     text_add_bytes(&report.lines, report.comments.data, report.comments.length);
     (void)!file_write(STDERR_FILENO, (struct bytes){report.lines.data, report.lines.length});
 }

@@ -31,12 +31,12 @@ static int socket_option(int handle, int name)
     return getsockopt(handle, SOL_SOCKET, name, &value, &(socklen_t){sizeof value}) == 0 ? value : -1;
 }
 
-/* Where the filter has made listen a no-op, a UNIX socket still has the right to it. The copy cannot be swapped. */
+/* The filter makes listen do nothing, but a UNIX socket may listen. So the tracer does that, on its own copy of it. */
 void denials_before(struct denials *denials, const struct call *call)
 {
-    if (call->foreign || call->number != SYS_listen || !(denials->launch->plan.call_filter & CALLS_INERT_INET))
+    if (call->foreign || call->number != SYS_listen || !(denials->plan->call_filter & CALLS_INERT_INET))
         return;
-    struct arena scratch = {.exhausted = denials->launch->context->host.arena->exhausted};
+    struct arena scratch = {.exhausted = denials->arena->exhausted};
     CLOSING int handle = borrow_socket(&scratch, call);
     if (handle < 0)
         denials_remark(denials, NULL, "listen: this machine does not let --explain see the socket, so nothing listens");
@@ -49,7 +49,7 @@ void denials_before(struct denials *denials, const struct call *call)
 
 static void decode_creation(struct denials *denials, struct arena *scratch, const struct call *call)
 {
-    const struct plan *plan = &denials->launch->plan;
+    const struct plan *plan = denials->plan;
     int family = (int)call->arguments[0];
     int type = (int)call->arguments[1] & 0xf;
     int protocol = (int)call->arguments[2];
@@ -61,10 +61,10 @@ static void decode_creation(struct denials *denials, struct arena *scratch, cons
     else if (family == AF_NETLINK && !protocol)
         denials_remark(denials, NULL, "list the network interfaces: any network grant allows that");
     else if (inet && type == SOCK_DGRAM && (!protocol || protocol == IPPROTO_UDP) && plan->abi >= ABI_TCP
-             && !plan->port_count)
+             && !plan->network.port_count)
         denials_remark(denials, "connect = 53", "make a UDP socket, most likely to " NAME_LOOKUP);
     else if (inet && (type == SOCK_STREAM ? !protocol || protocol == IPPROTO_TCP : type == SOCK_DGRAM))
-        denials_remark(denials, plan->port_count ? NULL : "network = on",
+        denials_remark(denials, plan->network.port_count ? NULL : "network = on",
                        "make a network socket of a kind that only 'network = on' allows here");
     else
         denials_remark(denials, NULL,
@@ -90,7 +90,7 @@ static void decode_port(struct denials *denials, struct arena *scratch, const st
                                         : sends ? "send to"
                                                 : "connect to",
                                         port));
-    } else if (!plan_judge_port(&denials->launch->plan, binds ? RIGHT_BIND_TCP : RIGHT_CONNECT_TCP, port).allowed
+    } else if (!network_judge_port(&denials->plan->network, binds ? RIGHT_BIND_TCP : RIGHT_CONNECT_TCP, port).allowed
                && (binds || port)) {
         denials_remark(denials, arena_format(scratch, "%s = %u", binds ? "listen" : "connect", port),
                        arena_format(scratch, "%s TCP port %u", binds ? "bind" : "connect to", port));
@@ -121,14 +121,13 @@ void denials_decode_socket(struct denials *denials, struct arena *scratch, const
         return;
     int family = address.local.sun_family;
     const char *path = address.bytes + offsetof(struct sockaddr_un, sun_path);
-    const struct resolved_path *place = family == AF_UNIX && *path ? call_place(scratch, call, AT_FDCWD, path) : NULL;
-    if (place)
-        denials_add_path(denials, scratch, place, number == SYS_bind ? ACCESS_WRITE : ACCESS_SOCKET, number == SYS_bind,
+    const struct resolved_path *file = family == AF_UNIX && *path ? call_resolve(scratch, call, AT_FDCWD, path) : NULL;
+    if (file)
+        denials_add_path(denials, scratch, file, number == SYS_bind ? ACCESS_WRITE : ACCESS_SOCKET, number == SYS_bind,
                          number == SYS_bind ? "create" : "connect to");
     else if (family == AF_UNIX && !*path && error == EPERM)
         denials_remark(denials, NULL,
                        arena_format(scratch, "connect to the abstract socket @%s: " ANY_SOCKET, path + 1));
-    else if ((family == AF_INET || family == AF_INET6) && error == EACCES
-             && denials->launch->plan.network == NETWORK_OFF)
+    else if ((family == AF_INET || family == AF_INET6) && error == EACCES && denials->plan->network.mode == NETWORK_OFF)
         decode_port(denials, scratch, call, ntohs(address.inet.sin_port));
 }

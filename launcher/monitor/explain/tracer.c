@@ -1,6 +1,7 @@
 #include "launcher/monitor/explain/tracer.h"
 
 #include "launcher/sandbox/seccomp/filter.h"
+#include "launcher/system/message.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,19 +15,26 @@ static long trace(enum __ptrace_request request, pid_t pid, unsigned long addres
     return syscall(SYS_ptrace, request, pid, address, data);
 }
 
-bool tracer_prepare(struct tracer *tracer, struct launch *launch, bool wanted)
+bool tracer_prepare(struct arena *arena, const struct launch *launch, struct tracer *tracer)
 {
-    *tracer = (struct tracer){.wanted = wanted, .denials.launch = launch};
-    return !wanted || pipe2(tracer->gate, O_CLOEXEC) == 0;
+    *tracer = (struct tracer){.wanted = launch->overrides->explain};
+    if (!tracer->wanted)
+        return true;
+    tracer->denials =
+        (struct denials){.arena = arena,
+                         .launch = launch,
+                         .plan = plan_with_inert_sockets(arena, launch->plan),
+                         .suggester = suggester_make(arena, launch->plan->resolved, launch->request->environment)};
+    return pipe2(tracer->pipe, O_CLOEXEC) == 0;
 }
 
-bool tracer_await(const struct tracer *tracer, struct plan *plan)
+bool tracer_await(const struct tracer *tracer, const struct plan **plan)
 {
     char attached = 0;
-    if (tracer->wanted && (close(tracer->gate[1]) != 0 || read(tracer->gate[0], &attached, 1) != 1))
+    if (tracer->wanted && (close(tracer->pipe[1]) != 0 || read(tracer->pipe[0], &attached, 1) != 1))
         return false;
     if (attached)
-        plan_reveal_ports(plan);
+        *plan = tracer->denials.plan;
     return true;
 }
 
@@ -38,11 +46,9 @@ void tracer_attach(struct tracer *tracer, pid_t child)
         return;
     tracer->attached = trace(PTRACE_SEIZE, child, 0, options) == 0;
     tracer->error = tracer->attached ? 0 : errno;
-    if (tracer->attached)
-        plan_reveal_ports(&tracer->denials.launch->plan);
-    (void)!write(tracer->gate[1], &(char){(char)tracer->attached}, 1);
-    handle_close(&tracer->gate[0]);
-    handle_close(&tracer->gate[1]);
+    (void)!write(tracer->pipe[1], &(char){(char)tracer->attached}, 1);
+    handle_close(&tracer->pipe[0]);
+    handle_close(&tracer->pipe[1]);
 }
 
 static void observe(struct tracer *tracer, pid_t pid)
@@ -55,7 +61,7 @@ static void observe(struct tracer *tracer, pid_t pid)
         index++;
     if (info.op == PTRACE_SYSCALL_INFO_ENTRY) {
         if (index == tracer->call_room)
-            (void)PUSH(tracer->denials.launch->context->host.arena, tracer->calls, tracer->call_room);
+            (void)PUSH(tracer->denials.arena, tracer->calls, tracer->call_room);
         struct call *call = &tracer->calls[index];
         *call = (struct call){.pid = pid, .number = (long)info.entry.nr, .foreign = info.arch != filter_architecture};
         memcpy(call->arguments, info.entry.args, sizeof call->arguments);
@@ -96,15 +102,15 @@ int tracer_resume(struct tracer *tracer, pid_t pid, int status)
     return 0;
 }
 
-void tracer_report(struct tracer *tracer)
+void tracer_report(struct tracer *tracer, const struct mask *mask)
 {
-    struct arena *arena = tracer->denials.launch->context->host.arena;
+    struct arena *arena = tracer->denials.arena;
     errno = tracer->error;
     if (tracer->wanted && !tracer->attached)
-        host_say(arena,
-                 arena_format(arena, "--explain cannot observe on this machine, so the command ran confined but "
-                                     "unwatched: ptrace: %m; a debugger, Yama or a container's seccomp profile may be "
-                                     "in the way. 'stile why' answers for one path or port"));
+        message_say(arena, arena_format(
+                               arena, "--explain cannot observe on this machine, so the command ran confined but "
+                                      "unwatched: ptrace: %m; a debugger, Yama or a container's seccomp profile may be "
+                                      "in the way. 'stile why' answers for one path or port"));
     else if (tracer->started)
-        denials_report(&tracer->denials);
+        denials_report(&tracer->denials, mask);
 }

@@ -1,23 +1,26 @@
-/* --explain watches the confined command with ptrace, and sees each system call's real result. It changes none. */
+/*
+ * --explain watches the confined command with ptrace, and sees the result of each system call. Where the network is
+ * off, the command runs under plan_with_inert_sockets, and the tracer calls listen for its UNIX sockets.
+ */
 #pragma once
 
 #include "launcher/monitor/explain/denials.h"
 
 struct tracer {
     bool wanted, attached;
-    bool started; /* stile's own steps in the child are over. */
-    int error;    /* Why it could not attach, or go on. */
-    int gate[2];
+    bool started;       /* stile's own steps in the child are over. */
+    int error;          /* Why it could not attach, or go on. */
+    int pipe[2];        /* The child waits on it until the tracer has attached. */
     struct call *calls; /* One for each thread that is inside a system call. */
     size_t call_count, call_room;
     struct denials denials;
 };
 
 /* Before the fork. Where the tracer is not `wanted`, each function here does nothing. */
-MUST_USE bool tracer_prepare(struct tracer *tracer, struct launch *launch, bool wanted);
-/* In the child: waits for tracer_attach. */
-MUST_USE bool tracer_await(const struct tracer *tracer, struct plan *plan);
+MUST_USE bool tracer_prepare(struct arena *arena, const struct launch *launch, struct tracer *tracer);
+/* In the child: waits for tracer_attach, and replaces `*plan` with the one to enforce. */
+MUST_USE bool tracer_await(const struct tracer *tracer, const struct plan **plan);
 void tracer_attach(struct tracer *tracer, pid_t child);
 /* Deals with a stop that wait reported. Returns the signal if it is a stop for job control, else 0. */
 int tracer_resume(struct tracer *tracer, pid_t pid, int status);
-void tracer_report(struct tracer *tracer);
+void tracer_report(struct tracer *tracer, const struct mask *mask);

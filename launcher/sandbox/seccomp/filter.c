@@ -1,14 +1,12 @@
 #include "launcher/sandbox/seccomp/filter.h"
 
-#include "launcher/sandbox/sandbox.h"
-
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-bool syscall_filter_load(struct arena *arena, const struct plan *plan, struct error *err)
+bool filter_load(struct arena *arena, const struct plan *plan, struct error *err)
 {
-    const struct filter_part *sockets = &filter_for_sockets[plan->socket_filter];
+    const struct filter_part *sockets = &filter_for_sockets[plan->network.socket_filter];
     const struct filter_part *calls = &filter_for_calls[plan->call_filter];
     struct sock_fprog program = {.len = (unsigned short)(sockets->length + calls->length)};
     program.filter = arena_allocate(arena, program.len * sizeof *program.filter);

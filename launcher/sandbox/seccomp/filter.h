@@ -1,7 +1,7 @@
-/* The seccomp programs, which generate/filters.c makes while stile is being built. */
+/* The seccomp programs, which generate.c makes while stile is being built. */
 #pragma once
 
-#include "policy/plan/rights.h"
+#include "policy/plan/plan.h"
 
 #include <linux/filter.h>
 #include <stddef.h>
@@ -11,6 +11,8 @@ struct filter_part {
     const struct sock_filter *code;
     size_t length;
 };
+
+MUST_USE bool filter_load(struct arena *arena, const struct plan *plan, struct error *err);
 
 extern const struct filter_part filter_for_sockets[SOCKET_FILTERS];
 extern const struct filter_part filter_for_calls[CALL_FILTERS];

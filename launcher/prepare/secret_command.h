@@ -1,0 +1,13 @@
+/* A `command` source. It runs outside the fence, so nothing that a sandbox can write may decide what it does. */
+#pragma once
+
+#include "launcher/system/request.h"
+#include "policy/plan/resolved_policy.h"
+
+/* Refuses a command that would run any file that a sandbox could change. */
+MUST_USE bool secret_command_check(struct arena *arena, const struct resolved_policy *resolved,
+                                   const struct request *request, const struct entry *source, struct error *err);
+/* Runs it, unconfined, and collects its output in `arena`. */
+MUST_USE bool secret_command_run(struct arena *arena, const struct resolved_policy *resolved,
+                                 const struct request *request, const struct entry *source, struct bytes *output,
+                                 struct error *err);

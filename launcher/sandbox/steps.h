@@ -1,0 +1,15 @@
+/* The steps of sandbox_enter, in their order. Only launcher/sandbox/ uses them. */
+#pragma once
+
+#include "launcher/sandbox/sandbox.h"
+
+/* Marks every descriptor but the kept ones close-on-exec, and lists grants for the files behind the kept ones. */
+MUST_USE bool descriptors_restrict(struct arena *arena, const struct plan *plan, struct grant **kept,
+                                   struct error *err);
+/* Makes the ruleset, while every path can still be reached. */
+MUST_USE bool landlock_build(const struct plan *plan, const struct grant *kept, int *ruleset, struct error *err);
+/* Enters a mount namespace, and any others in `flags`. Handles from before then still lead to the old mounts. */
+MUST_USE bool namespaces_enter(struct arena *arena, int flags);
+MUST_USE bool mounts_arrange(struct arena *arena, const struct plan *plan, struct error *err);
+MUST_USE bool landlock_enforce(int ruleset, struct error *err);
+MUST_USE bool limits_apply(const struct plan *plan, struct error *err);

@@ -1,0 +1,48 @@
+#include "launcher/system/mount.h"
+
+#include "launcher/system/resolve.h"
+
+#include <linux/mount.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int mount_clone(int handle)
+{
+    const unsigned flags = OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE;
+    return handle < 0 ? -1 : (int)syscall(SYS_open_tree, handle, "", flags);
+}
+
+int mount_new(const char *type, const char *const *options)
+{
+    CLOSING int filesystem = (int)syscall(SYS_fsopen, type, FSOPEN_CLOEXEC);
+    if (filesystem < 0)
+        return -1;
+    for (; *options; options += 2)
+        if (syscall(SYS_fsconfig, filesystem, FSCONFIG_SET_STRING, options[0], options[1], 0) != 0)
+            return -1;
+    if (syscall(SYS_fsconfig, filesystem, FSCONFIG_CMD_CREATE, NULL, NULL, 0) != 0)
+        return -1;
+    return (int)syscall(SYS_fsmount, filesystem, FSMOUNT_CLOEXEC, 0);
+}
+
+static bool set_attributes(int tree, struct mount_attr attributes)
+{
+    return tree >= 0
+           && syscall(SYS_mount_setattr, tree, "", AT_EMPTY_PATH | AT_RECURSIVE, &attributes, sizeof attributes) == 0;
+}
+
+bool mount_restrict(int tree, unsigned restrictions)
+{
+    return set_attributes(tree, (struct mount_attr){.attr_set = restrictions});
+}
+
+bool mount_make_private(int tree)
+{
+    return set_attributes(tree, (struct mount_attr){.propagation = MS_PRIVATE});
+}
+
+bool mount_attach(int tree, int target)
+{
+    return tree >= 0 && target >= 0
+           && syscall(SYS_move_mount, tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}

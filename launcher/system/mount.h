@@ -1,0 +1,16 @@
+/* Mounts, made and moved by handle so that no path can be swapped meanwhile. A handle of -1 is passed on as a failure.
+ */
+#pragma once
+
+#include "policy/base/arena.h"
+
+enum mount_restriction { MOUNT_READ_ONLY = 0x1, MOUNT_NO_DEVICES = 0x4, MOUNT_NO_EXEC = 0x8 }; /* As MOUNT_ATTR_*. */
+
+/* A detached copy of the mounts at and beneath `handle`, as they are now. */
+int mount_clone(int handle);
+/* A detached new filesystem. `options` holds pairs of a name and a value, and then NULL. */
+int mount_new(const char *type, const char *const *options);
+/* These two apply to the mounts beneath `tree` as well. */
+MUST_USE bool mount_restrict(int tree, unsigned restrictions);
+MUST_USE bool mount_make_private(int tree);
+MUST_USE bool mount_attach(int tree, int target);

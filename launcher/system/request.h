@@ -1,0 +1,29 @@
+/* What a caller asks stile to run, and the surroundings in which it asks. */
+#pragma once
+
+#include "policy/base/error.h"
+#include "policy/base/path.h"
+
+struct request {
+    char **words;          /* The command and its arguments, or NULL. */
+    char *string;          /* The string of -c, in their place; or NULL. */
+    const char *directory; /* The caller's working directory; NULL if it is gone. */
+    int streams[3];
+    char **environment;
+    const char *home; /* From HOME, else from /etc/passwd; NULL if there is none. */
+};
+
+/* A request with this process's own directory, streams and environment. */
+struct request request_from_process(struct arena *arena, char **words, char *string);
+/* NULL if the variable is unset or empty. */
+const char *request_variable(const struct request *request, const char *name);
+/* An XDG base directory: `variable` if it is absolute, else `in_home` beneath the home, else NULL. */
+const char *request_base(struct arena *arena, const struct request *request, const char *variable, const char *in_home);
+/* A path as the caller's shell means it, made absolute. */
+MUST_USE bool request_path(struct arena *arena, const struct request *request, const char *path, const char **absolute,
+                           struct error *err);
+
+static inline bool request_has_command(const struct request *request)
+{
+    return request->words || request->string;
+}

@@ -1,0 +1,70 @@
+#include "launcher/system/self.h"
+
+#include "launcher/system/resolve.h"
+#include "policy/base/text.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static struct sigaction caller_child_action, caller_size_action;
+
+/* PID 1 ignores a signal that it has no handler for, and would sit out `podman stop` while it waits for a secret. */
+static void leave_as_init(int number)
+{
+    _exit(128 + number);
+}
+
+/* A closed standard stream must not become one of stile's files. These stand-ins refuse I/O and close at exec. */
+static bool occupy_standard_streams(void)
+{
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0 && path_open("/", O_PATH) != stream)
+            return false;
+    return true;
+}
+
+bool self_start(struct error *err)
+{
+    if (!occupy_standard_streams())
+        return FAIL(err, "cannot check the standard streams: %m");
+    if (getuid() != geteuid())
+        return FAIL(err, "the real and effective user differ; stile must not be set-user-ID");
+    /* Children must be waited for, and a file size limit must be an error that can be cleaned up after. */
+    if (sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &caller_child_action) != 0
+        || sigaction(SIGXFSZ, &(struct sigaction){.sa_handler = SIG_IGN}, &caller_size_action) != 0
+        || (getpid() == 1 && (signal(SIGTERM, leave_as_init) == SIG_ERR || signal(SIGINT, leave_as_init) == SIG_ERR)))
+        return FAIL(err, "cannot set up signals: %m");
+    return true;
+}
+
+bool self_restore_signals(void)
+{
+    return sigaction(SIGCHLD, &caller_child_action, NULL) == 0 && sigaction(SIGXFSZ, &caller_size_action, NULL) == 0;
+}
+
+bool self_forbid_dumps(struct error *err)
+{
+    return prctl(PR_SET_DUMPABLE, 0) == 0 || FAIL(err, "cannot turn core dumps off: %m");
+}
+
+const struct resolved_path *self_binary(struct arena *arena, const char *directory, char *const *arguments)
+{
+    /* Unlike /proc/self/exe, the path that exec was given also shows the links on the way. */
+    const char *path = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+    /* Where stile is a script's interpreter, that path is the script's and follows the words of the #! line. */
+    if (path && arguments[0] && (text_equal(path, arguments[0]) || (arguments[1] && text_equal(path, arguments[1]))))
+        path = *program_invocation_name == '/' ? program_invocation_name : NULL;
+    if (!path || text_starts(path, "/dev/fd/") || (*path != '/' && !directory))
+        path = path_read_link(arena, "/proc/self/exe");
+    return path ? resolve_path(arena, path_join(arena, directory, path)) : NULL;
+}
+
+struct error *self_share_error(void)
+{
+    void *memory = mmap(NULL, sizeof(struct error), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}

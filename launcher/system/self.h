@@ -1,0 +1,15 @@
+/* stile's own process. */
+#pragma once
+
+#include "launcher/system/request.h"
+
+/* Makes the standard streams and the signals safe to work with. `main` calls it first. */
+MUST_USE bool self_start(struct error *err);
+/* Undoes what self_start did to signals, for a process that is about to exec. */
+MUST_USE bool self_restore_signals(void);
+/* From here until exec, the process leaves no core file, and no debugger of the same user can attach. */
+MUST_USE bool self_forbid_dumps(struct error *err);
+/* stile's own file, or NULL where it cannot be told. `arguments` are those of `main`, without the first. */
+const struct resolved_path *self_binary(struct arena *arena, const char *directory, char *const *arguments);
+/* An error that a forked child can fill in for its parent, until it execs. Its status starts at 0. NULL on failure. */
+struct error *self_share_error(void);

@@ -1,0 +1,36 @@
+/* The part of a plan that decides the variables. The environment starts empty, and later steps override earlier ones.
+ */
+#pragma once
+
+#include "policy/plan/network.h"
+
+#define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+/* Holds `return_directory` of the facts, until the script's first command unsets it. */
+#define START_VARIABLE "STILE_START"
+
+struct variable {
+    const char *name;
+    const char *value;
+    const struct origin *origin; /* NULL for one of the defaults. */
+};
+
+struct environment {
+    struct variable **variables;
+    size_t count;
+    struct table by_name;
+};
+
+struct environment environment_decide(struct arena *arena, const struct resolved_policy *resolved,
+                                      const struct facts *facts, const struct network_plan *network);
+const char *environment_value(const struct environment *environment, const char *name);
+/* The variables as exec takes them. Those of `extra`, such as secrets, come last and override the others. */
+char **environment_strings(struct arena *arena, const struct environment *environment, const struct assignment *extra);
+/* The PATH on which to look for a command: the top level's `set`, else the caller's. */
+const char *environment_search_path(struct arena *arena, const struct resolved_policy *resolved, char *const *strings);
+
+/* Whether a variable of this name makes programs load code, as LD_PRELOAD and PYTHONPATH do. */
+bool environment_loads_code(const char *name);
+/* The value of the variable whose name is the first `length` bytes of `name`, or NULL. */
+const char *environment_get(char *const *strings, const char *name, size_t length);
+/* `text` with each ${NAME} replaced; NULL unless each is an absolute path. Only built-in profiles use this. */
+const char *environment_expand(struct arena *arena, const char *text, char *const *strings);

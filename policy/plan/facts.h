@@ -1,0 +1,22 @@
+/* What a plan is decided from, besides the policy; and the form of its answers. */
+#pragma once
+
+#include "policy/language/dotenv.h"
+#include "policy/plan/resolved_policy.h"
+
+struct facts {
+    int abi;
+    char *const *environment;                     /* The caller's. */
+    const struct program *program;                /* NULL for an unlisted command. */
+    const struct resolved_path *home, *temporary; /* The private ones; NULL where there are none. */
+    const char *user_name;                        /* Of the user that `user` switches to, if it has a name. */
+    const struct assignment *env_files;
+    const struct grant *own_grants; /* The program's own file, and the directories that stile makes for it. */
+    const char *return_directory;   /* Where a shell script that starts in its snapshot goes first; or NULL. */
+    bool masks_terminal;            /* Output will reach a terminal through the mask. */
+};
+
+struct verdict {
+    bool allowed;
+    const struct entry *entry; /* The line that allows or denies; NULL where nothing grants the access. */
+};

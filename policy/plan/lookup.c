@@ -1,0 +1,245 @@
+#include "policy/plan/lookup.h"
+
+#include "policy/language/profile.h"
+#include "policy/plan/environment.h"
+
+#include <errno.h>
+
+struct finder {
+    struct arena *arena;
+    struct resolved_policy *resolved;
+    const char *directory;
+    char *const *environment;
+    const struct resolved_path *(*look)(struct arena *arena, const char *path);
+    struct table known; /* By the path as written, so that each is looked up once. */
+    struct grant *last;
+};
+
+static unsigned access_of(const struct policy *policy, const struct entry *entry)
+{
+    switch (entry->key) {
+    case KEY_ROOT:
+        return ACCESS_READ | ACCESS_EXEC | (policy->readonly ? 0U : ACCESS_WRITE);
+    case KEY_READ:
+        return ACCESS_READ;
+    case KEY_EXEC:
+        return ACCESS_READ | ACCESS_EXEC;
+    case KEY_WRITE:
+        return ACCESS_READ | ACCESS_EXEC | ACCESS_WRITE;
+    case KEY_SOCKET:
+        return ACCESS_SOCKET;
+    default:
+        return 0;
+    }
+}
+
+static void note_writable(struct arena *arena, struct resolved_policy *resolved, const struct grant *grant)
+{
+    const char *path = grant->path->path;
+    if (!table_get(&resolved->writable, path))
+        table_put(arena, &resolved->writable, path, grant);
+    size_t length = strlen(path);
+    while ((length = path_parent_length(path, length)) && !table_find(&resolved->above_writable, path, length))
+        table_store(arena, &resolved->above_writable, path, length, grant);
+}
+
+static void add_grant(struct finder *finder, const struct program *program, const struct entry *entry,
+                      const struct resolved_path *path)
+{
+    struct grant *grant = NEW(finder->arena, struct grant);
+    *grant = (struct grant){
+        .entry = entry, .path = path, .access = access_of(finder->resolved->policy, entry), .program = program};
+    if (finder->last)
+        finder->last->next = grant;
+    else
+        finder->resolved->grants = grant;
+    finder->last = grant;
+    if (grant->access & ACCESS_WRITE)
+        note_writable(finder->arena, finder->resolved, grant);
+}
+
+/* Makes the line's path absolute. `*path` is NULL for an optional one that needs a home or a variable that is not set.
+ */
+static bool spell_out(const struct finder *finder, const struct entry *entry, const char **path, struct error *err)
+{
+    const struct resolved_policy *resolved = finder->resolved;
+    const char *text = entry->key == KEY_COMMAND ? entry->words->items[0] : entry->text;
+    text = resolved_expand_home(finder->arena, resolved, text);
+    if (text && entry->built_in)
+        text = environment_expand(finder->arena, text, finder->environment);
+    *path = NULL;
+    if (!text)
+        return entry->optional || key_row(entry->key)->flags & IN_SECRET
+               || FAIL_AT(err, entry, "cannot expand '~': HOME is not set, and /etc/passwd names no home");
+    const char *base = entry->option            ? finder->directory
+                       : entry->key == KEY_ROOT ? path_parent(finder->arena, resolved->file)
+                                                : resolved->root->path->path;
+    if (!base && *text != '/')
+        return FAIL(err, "cannot find %s: the working directory no longer exists", text);
+    /* A `..` removes the name before it as written, so that a planted link cannot decide where it leads. */
+    *path = path_normalize(finder->arena, base, text);
+    return true;
+}
+
+static bool look_up(struct finder *finder, const struct entry *entry, const char *written,
+                    const struct resolved_path **found, struct error *err)
+{
+    const struct resolved_path *path = table_get(&finder->known, written);
+    if (!path) {
+        path = finder->look(finder->arena, written);
+        table_put(finder->arena, &finder->known, written, path);
+    }
+    *found = path;
+    /* A path that is absent is judged later. After any other failure the canonical path is in doubt. */
+    if (!path->error || path->error == ENOENT || path->error == ENOTDIR || path->error == ELOOP)
+        return true;
+    if (path->error == EACCES
+        && (entry->key != KEY_WRITE || finder->resolved->machine->is_barred_by_others(finder->arena, path->path)))
+        return true;
+    errno = path->error;
+    return FAIL_AT(err, entry, "cannot open %s: %m", written);
+}
+
+static bool add_path(struct finder *finder, const struct program *program, const struct entry *entry,
+                     const char *written, struct error *err)
+{
+    const struct resolved_path *path = NULL;
+    const char *home = finder->resolved->home;
+    if (!look_up(finder, entry, written, &path, err))
+        return false;
+    /* A variable such as GOROOT that names the home by mistake must not open it. */
+    if (!(entry->built_in && *entry->text == '$' && home && path_covers(path->path, home)))
+        add_grant(finder, program, entry, path);
+    return true;
+}
+
+/* A built-in profile may end a path in a wildcard, as in /etc/java*. */
+static bool add_matches(struct finder *finder, const struct program *program, const struct entry *entry,
+                        const char *pattern, struct error *err)
+{
+    const struct machine *machine = finder->resolved->machine;
+    const struct resolved_path *parent = machine->describe(finder->arena, path_parent(finder->arena, pattern));
+    char **names = NULL;
+    if (parent->error || !machine->list(finder->arena, parent, &names))
+        return true;
+    for (; *names; names++)
+        if (glob_match(path_name(pattern), *names)
+            && !add_path(finder, program, entry, path_join(finder->arena, parent->written, *names), err))
+            return false;
+    return true;
+}
+
+static bool add_grants(struct finder *finder, const struct program *program, const struct entry *first,
+                       struct error *err)
+{
+    FOR_EACH (entry, first) {
+        const char *path = NULL;
+        bool wildcard = entry->built_in && entry->text[strlen(entry->text) - 1] == '*';
+        if (!spell_out(finder, entry, &path, err)
+            || (path && !(wildcard ? add_matches : add_path)(finder, program, entry, path, err)))
+            return false;
+    }
+    return true;
+}
+
+/* Looks up lines that name a file without granting it, for resolved_find. */
+static bool note_paths(struct finder *finder, const struct entry *first, struct error *err)
+{
+    FOR_EACH (entry, first) {
+        const char *written = NULL;
+        const struct resolved_path *path = NULL;
+        if (entry->key == KEY_ENV || entry->number) /* A variable, or a word such as `audit = stderr`. */
+            continue;
+        if (!spell_out(finder, entry, &written, err) || (written && !look_up(finder, entry, written, &path, err)))
+            return false;
+        uintptr_t key = (uintptr_t)entry;
+        if (path)
+            table_store(finder->arena, &finder->resolved->paths,
+                        arena_copy(finder->arena, (const char *)&key, sizeof key), sizeof key, path);
+    }
+    return true;
+}
+
+static bool add_root(struct finder *finder, const struct resolved_path *default_root, struct error *err)
+{
+    const struct entry *line = finder->resolved->policy->root;
+    if (line && !add_grants(finder, NULL, line, err))
+        return false;
+    if (!line) {
+        struct entry made = {.key = KEY_ROOT, .origin.file = "the default root", .text = default_root->written};
+        add_grant(finder, NULL, entry_copy(finder->arena, &made), default_root);
+    }
+    finder->resolved->root = finder->last;
+    return true;
+}
+
+static bool mentions_network(const struct grants *grants)
+{
+    return grants->ports.first || (grants->network && grants->network->number != NETWORK_OFF);
+}
+
+static bool add_baseline(struct finder *finder, bool as_root, struct error *err)
+{
+    const struct policy *policy = finder->resolved->policy;
+    struct grants baseline = {0};
+    bool network = mentions_network(&policy->grants);
+    FOR_EACH (program, policy->programs)
+        network |= mentions_network(&program->grants);
+    return profile_add_built_in(finder->arena, &baseline, ".system", err)
+           && profile_add_built_in(finder->arena, &baseline, as_root ? ".system-root" : ".system-user", err)
+           && (!network || profile_add_built_in(finder->arena, &baseline, ".system-network", err))
+           && add_grants(finder, NULL, baseline.paths.first, err);
+}
+
+bool lookup_policy(struct arena *arena, const struct policy *policy, const struct lookup *lookup,
+                   struct resolved_policy *resolved, struct error *err)
+{
+    struct finder finder = {.arena = arena,
+                            .resolved = resolved,
+                            .directory = lookup->directory,
+                            .environment = lookup->environment,
+                            .look = lookup->machine->hold};
+    *resolved = (struct resolved_policy){
+        .policy = policy, .machine = lookup->machine, .name = lookup->name, .file = lookup->file};
+    if (lookup->home)
+        resolved->home = lookup->machine->describe(arena, lookup->home)->path;
+    if (!add_root(&finder, lookup->default_root, err) || !add_grants(&finder, NULL, policy->grants.paths.first, err)
+        || !note_paths(&finder, policy->env_files.first, err) || !note_paths(&finder, policy->audit, err))
+        return false;
+    FOR_EACH (program, policy->programs)
+        if (!add_grants(&finder, program, program->grants.paths.first, err) || !note_paths(&finder, program->path, err)
+            || !note_paths(&finder, program->with.first, err) || !note_paths(&finder, program->directory, err))
+            return false;
+    FOR_EACH (secret, policy->secrets)
+        if (!note_paths(&finder, secret->sources.first, err))
+            return false;
+    return add_baseline(&finder, lookup->as_root, err);
+}
+
+void lookup_reserve(struct arena *arena, struct resolved_policy *resolved, struct reserved reserved,
+                    bool holds_workdirs)
+{
+    if (!reserved.path)
+        return;
+    *PUSH(arena, resolved->reserved, resolved->reserved_count) = reserved;
+    if (!holds_workdirs)
+        return;
+    const struct resolved_path *homes = path_to_be_made(arena, reserved.path->path, "home");
+    const struct resolved_path *temporaries = path_to_be_made(arena, reserved.path->path, "tmp");
+    note_writable(arena, resolved, grant_make(arena, "the private HOME", homes, ACCESS_WRITE));
+    note_writable(arena, resolved, grant_make(arena, "the private TMPDIR", temporaries, ACCESS_WRITE));
+}
+
+const struct grant *lookup_profile(struct arena *arena, const struct resolved_policy *resolved,
+                                   char *const *environment, const char *name)
+{
+    struct resolved_policy trial = {
+        .policy = resolved->policy, .machine = resolved->machine, .root = resolved->root, .home = resolved->home};
+    struct finder finder = {
+        .arena = arena, .resolved = &trial, .environment = environment, .look = resolved->machine->describe};
+    struct grants grants = {0};
+    struct error ignored;
+    (void)!(profile_add_built_in(arena, &grants, name, &ignored)
+            && add_grants(&finder, NULL, grants.paths.first, &ignored));
+    return trial.grants;
+}

@@ -1,0 +1,24 @@
+/* Looks up every path that a policy names, and so makes a resolved policy. */
+#pragma once
+
+#include "policy/plan/resolved_policy.h"
+
+/* Where the paths of a policy start. */
+struct lookup {
+    const struct machine *machine;
+    const char *name, *file; /* As in `struct resolved_policy`. */
+    const char *home;        /* Or NULL. */
+    const char *directory;   /* The caller's, for options; NULL if it is gone. */
+    char *const *environment;
+    bool as_root;                             /* The command will have uid 0, which gets a narrower baseline. */
+    const struct resolved_path *default_root; /* For a policy that names no root. */
+};
+
+MUST_USE bool lookup_policy(struct arena *arena, const struct policy *policy, const struct lookup *lookup,
+                            struct resolved_policy *resolved, struct error *err);
+/* Adds one of stile's own directories. `holds_workdirs` says that private homes, which sandboxes write, lie in it. */
+void lookup_reserve(struct arena *arena, struct resolved_policy *resolved, struct reserved reserved,
+                    bool holds_workdirs);
+/* What a built-in profile would grant on this machine. */
+const struct grant *lookup_profile(struct arena *arena, const struct resolved_policy *resolved,
+                                   char *const *environment, const char *name);

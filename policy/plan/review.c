@@ -1,0 +1,158 @@
+#include "policy/plan/review.h"
+
+#include "policy/plan/script.h"
+
+static bool review_hole(const struct resolved_policy *resolved, const struct grant *hole, struct error *err)
+{
+    /* Covering a link's target would leave the link free to be replaced. */
+    FOR_EACH (link, hole->path->links)
+        if (resolved_link_writer(resolved, link))
+            return FAIL_AT(err, hole->entry,
+                           "cannot %s %s: %s is a symlink that a sandbox could have planted and could "
+                           "replace; remove the link, or name its target",
+                           key_row(hole->entry->key)->name, hole->entry->text, link->path);
+    return true;
+}
+
+static bool review_grant(const struct resolved_policy *resolved, const struct grant *grant, struct error *err)
+{
+    const char *path = grant->path->path;
+    if (!resolved_check_links(resolved, grant->entry, grant->path, STATUS_FAILED, err))
+        return false;
+    for (size_t i = 0; i < resolved->reserved_count; i++) {
+        const struct reserved *reserved = &resolved->reserved[i];
+        bool overlaps = path_overlaps(path, reserved->path->path);
+        if (grant->access & ACCESS_WRITE) {
+            FOR_EACH (link, reserved->path->links)
+                overlaps |= path_covers(path, link->path);
+            if (overlaps)
+                return FAIL_AT(err, entry_source(grant->entry),
+                               "%s would be writable, and with it stile's %s, %s; grant something narrower", path,
+                               reserved->what, reserved->path->path);
+        } else if (overlaps && reserved->holds_secrets && resolved->policy->has_high_tier) {
+            return FAIL_AT(err, entry_source(grant->entry),
+                           "%s would be readable, and with it stile's %s, %s, where "
+                           "high-tier launches keep their files; grant something narrower, or set XDG_RUNTIME_DIR",
+                           path, reserved->what, reserved->path->path);
+        }
+    }
+    return true;
+}
+
+/* For the files that stile itself opens on a policy's behalf. */
+static bool review_files(const struct resolved_policy *resolved, const struct entry *first, struct error *err)
+{
+    FOR_EACH (entry, first) {
+        const struct resolved_path *path = resolved_find(resolved, entry);
+        if (path && !resolved_check_links(resolved, entry, path, STATUS_FAILED, err))
+            return false;
+    }
+    return true;
+}
+
+static bool review_program(const struct resolved_policy *resolved, const struct program *program, struct error *err)
+{
+    const struct resolved_path *path = resolved_find(resolved, program->path);
+    if (!program->high || !resolved_is_interpreter(resolved, path))
+        return true;
+    const char *name = path_name(script_is_interpreter(path_name(path->written)) ? path->written : path->path);
+    const struct entry *args = program->args.first;
+    for (; args && script_fixes_code(name, args->words); args = args->next) {
+        const char *word = script_input_word(name, args->words->items);
+        if (word)
+            return FAIL_AT(err, args,
+                           "with '%s', %s takes code from its input, which the caller picks; a high-tier entry "
+                           "must name the script or the code to run",
+                           word, program->path->text);
+        if (!args->next)
+            return true;
+    }
+    return FAIL_AT(err, args ? args : program->path,
+                   "%s runs whatever it is told, so a high-tier entry must fix its first "
+                   "argument, the script or the code to run, in each 'args' line (after options, put '--' before it); "
+                   "better, list the script itself",
+                   program->path->text);
+}
+
+static void add_reader(struct arena *arena, struct table *readers, const struct program *program,
+                       const struct entry *entry, const struct resolved_path *path)
+{
+    struct grant *reader = NEW(arena, struct grant);
+    *reader = (struct grant){.entry = entry, .path = path, .program = program};
+    if (path)
+        reader->next = table_put(arena, readers, path->path, reader);
+}
+
+/* Every line by which a command can come to see a file's content, in lists by path. */
+static struct table index_readers(struct arena *arena, const struct resolved_policy *resolved)
+{
+    struct table readers = {0};
+    FOR_EACH (grant, resolved->grants)
+        if (grant->access & ACCESS_READ)
+            add_reader(arena, &readers, grant->program, grant->entry, grant->path);
+    FOR_EACH (entry, resolved->policy->env_files.first)
+        add_reader(arena, &readers, NULL, entry, resolved_find(resolved, entry));
+    FOR_EACH (program, resolved->policy->programs) {
+        add_reader(arena, &readers, program, program->path, resolved_find(resolved, program->path));
+        FOR_EACH (with, program->with.first)
+            add_reader(arena, &readers, program, with, resolved_find(resolved, with));
+    }
+    return readers;
+}
+
+/* Whether every command to which the reader's line applies also gets the secret. */
+static bool all_get_secret(const struct policy *policy, const struct grant *reader, const struct secret *secret)
+{
+    if (reader->program)
+        return program_gets_secret(reader->program, secret);
+    if (!policy->refuses_unlisted)
+        return false;
+    FOR_EACH (program, policy->programs)
+        if (!program_gets_secret(program, secret))
+            return false;
+    return true;
+}
+
+static bool review_source(struct arena *arena, const struct resolved_policy *resolved, const struct table *readers,
+                          const struct secret *secret, const struct entry *source, struct error *err)
+{
+    const struct resolved_path *file = resolved_find(resolved, source);
+    if (!file)
+        return true;
+    const char *path = file->path;
+    const struct grant *writer = resolved_writer(resolved, file);
+    if (writer)
+        return FAIL_AT(err, source,
+                       "a sandbox could read or replace %s, a source of secret %s, since %s makes %s "
+                       "writable; move it outside the grants ('hide' does not count)",
+                       file->written, secret->name, origin_text(arena, &entry_source(writer->entry)->origin),
+                       writer->path->path);
+    for (size_t length = strlen(path); length && source->key != KEY_COMMAND; length = path_parent_length(path, length))
+        FOR_EACH (reader, (const struct grant *)table_find(readers, path, length))
+            if (!all_get_secret(resolved->policy, reader, secret))
+                return FAIL_AT(err, source,
+                               "a command that does not get secret %s could read %s, since %s grants %s; "
+                               "move it outside the grants ('hide' does not count)",
+                               secret->name, path, origin_text(arena, &entry_source(reader->entry)->origin),
+                               reader->path->path);
+    return true;
+}
+
+bool review_policy(struct arena *arena, const struct resolved_policy *resolved, struct error *err)
+{
+    const struct policy *policy = resolved->policy;
+    FOR_EACH (grant, resolved->grants)
+        if (!(grant->access ? review_grant : review_hole)(resolved, grant, err))
+            return false;
+    if (!review_files(resolved, policy->env_files.first, err) || !review_files(resolved, policy->audit, err))
+        return false;
+    FOR_EACH (program, policy->programs)
+        if (!review_program(resolved, program, err))
+            return false;
+    struct table readers = policy->secrets ? index_readers(arena, resolved) : (struct table){0};
+    FOR_EACH (secret, policy->secrets)
+        FOR_EACH (source, secret->sources.first)
+            if (!review_source(arena, resolved, &readers, secret, source, err))
+                return false;
+    return true;
+}
