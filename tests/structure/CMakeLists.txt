@@ -4,6 +4,12 @@ function(add_check name script)
     add_test(NAME structure/${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/${script}" ${ARGN} COMMAND_EXPAND_LISTS)
 endfunction()
 
+add_check(includes_go_only_one_way layers.sh includes "${PROJECT_SOURCE_DIR}")
+add_check(no_two_source_files_share_a_name layers.sh names "${PROJECT_SOURCE_DIR}")
+add_check(no_files_call_each_other_in_a_circle layers.sh circles "$<TARGET_OBJECTS:stile_policy>"
+    "$<TARGET_OBJECTS:stile_launcher>")
+add_check(a_backward_include_a_shared_name_and_a_circle_are_noticed tangle.sh "${CMAKE_C_COMPILER}")
+
 add_check(policy_makes_no_system_call_and_has_no_global imports.sh pure "$<TARGET_OBJECTS:stile_policy>")
 add_check(only_the_handles_name_files_by_path imports.sh handles "$<TARGET_OBJECTS:stile_launcher>")
 
