@@ -3,36 +3,89 @@
 
 #include "policy/language/edit.h"
 
+#include <inttypes.h>
+
 static const char digest[] = "00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff";
 
-static const struct entry *skip_pin(const struct entry *entry)
+/* Writes out all that a policy means, but for its pins, and checks each line against the input on the way. */
+struct outline {
+    struct text text;
+    size_t input_length;
+    enum key_flag section;
+};
+
+static void outline_lines(struct outline *outline, const struct entry *first)
 {
-    return entry && entry->key == KEY_SHA256 ? entry->after : entry;
+    FOR_EACH (entry, first) {
+        CHECK(key_row(entry->key)->flags & outline->section && entry->start <= entry->end
+              && entry->end <= outline->input_length);
+        if (entry->key != KEY_SHA256)
+            text_add(&outline->text, arena_format(outline->text.arena, "%d %d %" PRIu64 " %s\n", entry->key,
+                                                  entry->optional, entry->number, entry->text));
+    }
 }
 
-static void check_same_but_for_pins(const struct section *old, const struct section *new)
+static void outline_grants(struct outline *outline, const struct grants *grants)
 {
-    CHECK(new != NULL);
-    CHECK(old->kind == new->kind && (!old->name || text_equal(old->name, new->name)));
-    const struct entry *a = skip_pin(old->entries);
-    const struct entry *b = skip_pin(new->entries);
-    for (; a && b; a = skip_pin(a->after), b = skip_pin(b->after))
-        CHECK(a->key == b->key && text_equal(a->text, b->text) && a->number == b->number && a->optional == b->optional);
-    CHECK(!a && !b);
+    const struct entry *const fields[] = {grants->paths.first,
+                                          grants->ports.first,
+                                          grants->passed_variables.first,
+                                          grants->set_variables.first,
+                                          grants->limits.first,
+                                          grants->profiles.first,
+                                          grants->network,
+                                          grants->any_socket,
+                                          grants->timeout};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        outline_lines(outline, fields[i]);
+}
+
+static const char *outline_of(struct arena *arena, const struct policy *policy, struct bytes input)
+{
+    struct outline outline = {{.arena = arena}, input.length, IN_TOP};
+    const struct entry *const top[] = {policy->root,
+                                       policy->user,
+                                       policy->audit,
+                                       policy->refuses_unlisted,
+                                       policy->env_files.first,
+                                       policy->descriptors.first,
+                                       policy->required.first};
+    text_add(&outline.text, arena_format(arena, "%d %d\n", policy->readonly, policy->real_home));
+    for (size_t i = 0; i < COUNT(top); i++)
+        outline_lines(&outline, top[i]);
+    outline_grants(&outline, &policy->grants);
+
+    outline.section = IN_PROGRAM;
+    FOR_EACH (program, policy->programs) {
+        const struct entry *const fields[] = {program->path,       program->pin,        program->directory,
+                                              program->with.first, program->args.first, program->secrets.first};
+        text_add(&outline.text, arena_format(arena, "[program %s] %d %d %d\n", program->name, program->high,
+                                             program->confirm, program->mask));
+        for (size_t i = 0; i < COUNT(fields); i++)
+            outline_lines(&outline, fields[i]);
+        outline_grants(&outline, &program->grants);
+    }
+    outline.section = IN_SECRET;
+    FOR_EACH (secret, policy->secrets) {
+        text_add(&outline.text,
+                 arena_format(arena, "[secret %s] %s %d\n", secret->name, secret->variable, secret->in_file));
+        outline_lines(&outline, secret->sources.first);
+    }
+    return outline.text.data;
 }
 
 /* `bytes` less the value of each pin, and less the whole line of each pin that `other` lacks. */
-static struct bytes without_pins(struct arena *arena, struct bytes bytes, const struct section *programs,
-                                 const struct section *other)
+static struct bytes without_pins(struct arena *arena, struct bytes bytes, const struct program *programs,
+                                 const struct program *other)
 {
     struct text text = {.arena = arena};
     size_t done = 0;
     for (; programs; programs = programs->next, other = other->next) {
-        const struct entry *pin = programs->first[KEY_SHA256];
+        const struct entry *pin = programs->pin;
         if (!pin)
             continue;
         size_t start = pin->start;
-        if (!other->first[KEY_SHA256]) {
+        if (!other->pin) {
             while (bytes.data[start] != '\n')
                 start--;
             start -= bytes.data[start - 1] == '\r';
@@ -47,6 +100,7 @@ static struct bytes without_pins(struct arena *arena, struct bytes bytes, const 
 /* The input's length picks the programs to pin. */
 static void check_pinning(struct arena *arena, struct bytes input, struct policy *old)
 {
+    const char *meaning = outline_of(arena, old, input);
     const char **digests = NULL;
     size_t count = 0;
     FOR_EACH (program, old->programs) {
@@ -62,16 +116,15 @@ static void check_pinning(struct arena *arena, struct bytes input, struct policy
         return;
     }
 
-    const struct section *twin = &new.system;
+    CHECK(text_equal(meaning, outline_of(arena, &new, edited)));
+    const struct program *twin = new.programs;
     size_t index = 0;
-    FOR_EACH_SECTION (section, old) {
-        check_same_but_for_pins(section, twin);
-        const char *wanted = section->kind == IN_PROGRAM && digests ? digests[index++] : NULL;
-        if (!wanted && section->first[KEY_SHA256])
-            wanted = section->first[KEY_SHA256]->text;
-        const struct entry *pin = twin->first[KEY_SHA256];
-        CHECK(pin ? wanted && text_equal(pin->text, wanted) : !wanted);
-        twin = policy_next_section(&new, twin);
+    FOR_EACH (program, old->programs) {
+        const char *wanted = digests ? digests[index++] : NULL;
+        if (!wanted && program->pin)
+            wanted = program->pin->text;
+        CHECK(twin && (twin->pin ? wanted && text_equal(twin->pin->text, wanted) : !wanted));
+        twin = twin->next;
     }
     CHECK(!twin);
     CHECK(bytes_equal(without_pins(arena, input, old->programs, new.programs),
@@ -95,24 +148,19 @@ static void check_suggested_line(struct arena *arena, struct bytes name)
     if (!line)
         return;
     CHECK(policy_parse(arena, "policy", bytes_of(line), &policy, &err));
-    const struct entry *entry = policy.top.entries;
-    CHECK(entry && !entry->after && entry->key == KEY_READ && text_equal(entry->text, path));
+    CHECK(text_equal(outline_of(arena, &policy, bytes_of(line)),
+                     arena_format(arena, "0 0\n%d 0 0 %s\n", KEY_READ, path)));
 }
 
 void fuzz(struct arena *arena, struct bytes input)
 {
     struct policy policy;
-    struct section fragment;
+    struct entries fragment;
     struct error err;
-    if (policy_parse(arena, "policy", input, &policy, &err)) {
-        FOR_EACH_SECTION (section, &policy)
-            FOR_EACH_ENTRY (entry, section)
-                CHECK(key_row(entry->key)->flags & section->kind && entry->start <= entry->end
-                      && entry->end <= input.length);
+    if (policy_parse(arena, "policy", input, &policy, &err))
         check_pinning(arena, input, &policy);
-    } else {
+    else
         check_error(&err, "policy");
-    }
     if (!policy_parse_fragment(arena, "profile", input, &fragment, &err))
         check_error(&err, "profile");
     check_suggested_line(arena, bytes_take_line(&input));

@@ -31,6 +31,9 @@ static void check_line(struct arena *arena, struct bytes head, bool parsed, cons
 void fuzz(struct arena *arena, struct bytes input)
 {
     struct bytes head = {input.data, input.length < SCRIPT_HEAD_SIZE ? input.length : SCRIPT_HEAD_SIZE};
+    const char *loader = script_loader(arena, input);
+    CHECK(!loader
+          || (memcmp(input.data, "\177ELF", 4) == 0 && memmem(input.data, input.length, loader, strlen(loader))));
     struct script script;
     bool parsed = script_parse(arena, head, &script);
     if (head.length >= 2 && memcmp(head.data, "#!", 2) == 0) {

@@ -22,7 +22,7 @@ static const struct {
     [11] = {0x1ffff, 0xf, 0x3, 0x1c007, 0xf7bf}, /* 7.3 */
 };
 
-static struct plan *plan_at(int abi, const char *source)
+static const struct plan *plan_at(int abi, const char *source)
 {
     return plan_of(source, (struct facts){.abi = abi});
 }
@@ -38,10 +38,10 @@ static void assert_handles(const struct plan *plan, uint64_t files, uint64_t net
 static const char *network_of(const struct plan *plan)
 {
     const char *all = "";
-    for (size_t i = 0; i < plan->port_count; i++)
-        all = text("%s%" PRIu64 ":%#" PRIx64 " ", all, plan->ports[i].port, plan->ports[i].rights);
-    const char *resolver = plan_variable(plan, "RES_OPTIONS");
-    unsigned sockets = plan->socket_filter;
+    for (size_t i = 0; i < plan->network.port_count; i++)
+        all = text("%s%" PRIu64 ":%#" PRIx64 " ", all, plan->network.ports[i].port, plan->network.ports[i].rights);
+    const char *resolver = environment_value(&plan->environment, "RES_OPTIONS");
+    unsigned sockets = plan->network.socket_filter;
     return text("%s[%s%s%s%s%s ]%s%s", all, sockets & SOCKETS_TCP ? " tcp" : "", sockets & SOCKETS_UDP ? " udp" : "",
                 sockets & SOCKETS_PING ? " ping" : "", sockets & SOCKETS_ROUTE ? " route" : "",
                 sockets & SOCKETS_UNIX ? " unix" : "", resolver ? resolver : "",
@@ -79,17 +79,18 @@ TEST(each_grant_becomes_the_rights_that_the_abi_accepts_on_a_directory_and_on_a_
         const struct {
             const char *path;
             uint64_t rights;
-        } golden[] = {{"/r", 0xc},
+        } golden[] = {{"/work", write},
+                      {"/r", 0xc},
                       {"/x", 0xd},
                       {"/w", write},
-                      {"/work", write},
+
                       {"/private/home", write},
                       {"/private/tmp", write},
                       {"/usr", 0xd}};
         assert_int_equal(plan->rule_count, COUNT(golden));
         for (size_t i = 0; i < COUNT(golden); i++) {
-            const struct rule *rule = &plan->rules[i];
-            assert_text(rule->place->path, golden[i].path);
+            const struct grant *rule = &plan->rules[i];
+            assert_text(rule->path->path, golden[i].path);
             assert_int_equal(plan_rights(plan, rule->access, true), golden[i].rights);
             assert_int_equal(plan_rights(plan, rule->access, false), golden[i].rights & kernel[abi].on_a_file);
         }
@@ -135,12 +136,12 @@ TEST(an_open_or_local_network_works_at_every_abi_and_keeps_the_other_rights)
 TEST(a_socket_by_path_needs_abi_9_and_any_socket_works_everywhere)
 {
     for (int abi = 1; abi <= 11; abi++) {
-        struct plan plan;
+        const struct plan *plan = NULL;
         bool decided = decide("socket = /file", (struct facts){.abi = abi}, &plan);
         if (abi < 9)
             assert_error(decided, "the nearest line that it can enforce is 'socket = any'");
         else
-            assert_true(decided && plan_rights(&plan, plan.rules[0].access, false) == 0x10000);
+            assert_true(decided && plan_rights(plan, plan->rules[1].access, false) == 0x10000);
         assert_handles(plan_at(abi, "socket = any"), kernel[abi].files & 0xffff, kernel[abi].network,
                        kernel[abi].scopes & 0x2);
     }
@@ -165,14 +166,14 @@ TEST(four_promises_hold_at_every_abi_and_that_about_signals_from_abi_6)
 TEST(explaining_lets_a_program_make_only_the_sockets_that_landlock_can_hold)
 {
     for (int abi = 1; abi <= 11; abi++) {
-        struct plan *plan = plan_at(abi, "");
-        plan_reveal_ports(plan);
+        const struct plan *strict = plan_at(abi, "");
+        const struct plan *plan = plan_with_inert_sockets(arena, strict);
+        assert_text(network_of(strict), abi < 9 ? "[ ]" : "[ unix ]");
         assert_text(network_of(plan), abi < 4    ? "[ ]"
                                       : abi < 9  ? "[ tcp ]inert"
                                       : abi < 10 ? "[ tcp unix ]inert"
                                                  : "[ tcp udp unix ]inert");
     }
-    struct plan *listening = plan_at(11, "listen = 80");
-    plan_reveal_ports(listening);
+    const struct plan *listening = plan_with_inert_sockets(arena, plan_at(11, "listen = 80"));
     assert_text(network_of(listening), "80:0x1 [ tcp route unix ]");
 }

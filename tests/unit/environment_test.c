@@ -16,14 +16,19 @@ static int compare(const void *left, const void *right)
 static const char *environment_of(const char *source, char *const *caller)
 {
     const struct plan *plan = plan_of(source, (struct facts){.environment = caller});
-    char **environment = plan_environment(arena, plan);
-    qsort(environment, plan->variable_count, sizeof *environment, compare);
+    char **environment = environment_strings(arena, &plan->environment, NULL);
+    qsort(environment, plan->environment.count, sizeof *environment, compare);
     return joined(environment);
+}
+
+static const char *variable_in(const struct plan *plan, const char *name)
+{
+    return environment_value(&plan->environment, name);
 }
 
 static const char *value_of(const char *name, const char *source, char *const *caller)
 {
-    return plan_variable(plan_of(source, (struct facts){.environment = caller}), name);
+    return variable_in(plan_of(source, (struct facts){.environment = caller}), name);
 }
 
 static bool passes(const char *name, const char *source)
@@ -91,8 +96,8 @@ TEST(a_real_home_leaves_home_and_tmpdir_as_they_are)
 TEST(a_switched_user_has_their_own_name)
 {
     const struct plan *plan = plan_of("", (struct facts){.environment = WORDS("USER=root"), .user_name = "www"});
-    assert_text(plan_variable(plan, "USER"), "www");
-    assert_text(plan_variable(plan, "LOGNAME"), "www");
+    assert_text(variable_in(plan, "USER"), "www");
+    assert_text(variable_in(plan, "LOGNAME"), "www");
 }
 
 TEST(a_program_overrides_set_which_overrides_an_env_file_then_a_profile_then_the_caller)
@@ -100,12 +105,12 @@ TEST(a_program_overrides_set_which_overrides_an_env_file_then_a_profile_then_the
     const char *name = "npm_config_update_notifier";
     const struct assignment file = {.name = name, .value = "file"};
     struct facts facts = {.environment = WORDS(text("%s=caller", name))};
-    assert_text(plan_variable(plan_of("use = node\nenv = npm_*", facts), name), "false");
+    assert_text(variable_in(plan_of("use = node\nenv = npm_*", facts), name), "false");
     facts.env_files = &file;
-    assert_text(plan_variable(plan_of("use = node", facts), name), "file");
-    assert_text(plan_variable(plan_of(text("set = %s=top\nuse = node", name), facts), name), "top");
-    assert_text(plan_variable(plan_of(text("set = %s=top\n" LOW "set = %s=own", name, name), facts), name), "own");
-    assert_null(plan_variable(plan_of(HIGH, facts), name));
+    assert_text(variable_in(plan_of("use = node", facts), name), "file");
+    assert_text(variable_in(plan_of(text("set = %s=top\nuse = node", name), facts), name), "top");
+    assert_text(variable_in(plan_of(text("set = %s=top\n" LOW "set = %s=own", name, name), facts), name), "own");
+    assert_null(variable_in(plan_of(HIGH, facts), name));
 }
 
 TEST(set_expands_only_a_tilde_at_the_start_of_each_part)
@@ -128,8 +133,30 @@ TEST(a_built_in_profile_names_the_private_directories_and_only_absolute_paths)
 
 TEST(a_command_is_sought_on_the_path_that_it_will_get)
 {
-    assert_text(environment_search_path(arena, site_of(""), NO_WORDS), SYSTEM_PATH);
-    assert_text(environment_search_path(arena, site_of("set = PATHS=/b"), WORDS("PATH=/a")), "/a");
-    assert_text(environment_search_path(arena, site_of("set = PATH=/b\nset = PATH=~/c"), WORDS("PATH=/a")),
+    assert_text(environment_search_path(arena, resolved_of(""), NO_WORDS), SYSTEM_PATH);
+    assert_text(environment_search_path(arena, resolved_of("set = PATHS=/b"), WORDS("PATH=/a")), "/a");
+    assert_text(environment_search_path(arena, resolved_of("set = PATH=/b\nset = PATH=~/c"), WORDS("PATH=/a")),
                 "/home/u/c");
+}
+
+TEST(secrets_come_last_and_override_a_variable_of_their_name_without_entering_the_plan)
+{
+    const struct plan *plan = plan_of("home = real\nset = A=plain\nset = B=plain", (struct facts){0});
+    const struct assignment secret = {.name = "A", .value = "secret"};
+    assert_text(joined(environment_strings(arena, &plan->environment, &secret)), "STILE_ROOT=/work|B=plain|A=secret");
+    assert_text(variable_in(plan, "A"), "plain");
+}
+
+TEST(a_masked_terminal_gets_cat_as_its_pager_unless_the_program_names_one)
+{
+    assert_null(variable_in(plan_of(HIGH, (struct facts){0}), "PAGER"));
+    assert_text(variable_in(plan_of(HIGH, (struct facts){.masks_terminal = true}), "PAGER"), "cat");
+    assert_text(variable_in(plan_of(HIGH "set = PAGER=less", (struct facts){.masks_terminal = true}), "PAGER"), "less");
+}
+
+TEST(no_line_overrides_the_directory_to_which_a_script_returns)
+{
+    const struct plan *plan =
+        plan_of(HIGH "set = " START_VARIABLE "=/other", (struct facts){.return_directory = "/work"});
+    assert_text(variable_in(plan, START_VARIABLE), "/work");
 }

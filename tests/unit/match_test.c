@@ -3,12 +3,12 @@
 
 #include "policy/plan/match.h"
 
-static const struct section *program;
+static const struct program *program;
 
 /* `found` is where the search for words[0] ended. */
 static bool runs(const char *source, const char *found, char *const *words)
 {
-    return match_command(arena, site_of(source), words, place_at(found), &program, &err);
+    return match_command(arena, resolved_of(source), words, path_at(found), &program, &err);
 }
 
 static const char *entry_for(const char *source, const char *found, char *const *words)
@@ -20,7 +20,7 @@ static const char *entry_for(const char *source, const char *found, char *const 
 TEST(a_program_is_known_by_its_file_whatever_was_typed)
 {
     const char *source = "[program deploy]\npath = ./deploy.sh";
-    world_links(WORDS("/home/u/bin/d", "/work/deploy.sh"));
+    WORLD(.links = WORDS("/home/u/bin/d", "/work/deploy.sh"));
     assert_text(entry_for(source, "/work/deploy.sh", WORDS("./deploy.sh")), "deploy");
     assert_text(entry_for(source, "/home/u/bin/d", WORDS("d")), "deploy");
     assert_text(entry_for(source, "/work/sub/deploy.sh", WORDS("deploy.sh")), NULL);
@@ -29,7 +29,7 @@ TEST(a_program_is_known_by_its_file_whatever_was_typed)
 TEST(a_multi_call_binary_is_listed_only_under_the_name_of_the_entry)
 {
     const char *source = "[program fetch]\npath = /usr/bin/wget\ntier = high";
-    world_links(WORDS("/usr/bin/wget", "/usr/bin/busybox", "/usr/bin/sh", "/usr/bin/busybox"));
+    WORLD(.links = WORDS("/usr/bin/wget", "/usr/bin/busybox", "/usr/bin/sh", "/usr/bin/busybox"));
     assert_text(entry_for(source, "/usr/bin/wget", WORDS("wget")), "fetch");
     assert_text(entry_for(source, "/usr/bin/sh", WORDS("sh")), NULL);
     assert_text(entry_for(source, "/usr/bin/busybox", WORDS("busybox", "wget")), NULL);
@@ -38,7 +38,7 @@ TEST(a_multi_call_binary_is_listed_only_under_the_name_of_the_entry)
 TEST(a_link_planted_at_the_path_of_an_entry_is_refused_and_its_target_stays_unlisted)
 {
     const char *source = "[program a]\npath = env\ntier = high";
-    world_links(WORDS("/work/env", "/usr/bin/env", "/bin", "/usr/bin"));
+    WORLD(.links = WORDS("/work/env", "/usr/bin/env", "/bin", "/usr/bin"));
     assert_refusal(runs(source, "/work/env", WORDS("./env")), "p:2: /work/env is a symlink");
     assert_text(entry_for(source, "/bin/env", WORDS("env")), NULL);
 }
@@ -79,10 +79,10 @@ TEST(an_unlisted_command_is_refused_only_where_the_policy_says_so)
 
 TEST(a_shell_string_mentions_a_high_tier_program_only_by_its_whole_name)
 {
-    const struct resolved_policy *site =
-        site_of("[program low]\npath = build\n[program high]\npath = bin/ship\ntier = high");
+    const struct resolved_policy *resolved =
+        resolved_of("[program low]\npath = build\n[program high]\npath = bin/ship\ntier = high");
     for (char **string = WORDS("ship", "cd a && ./bin/ship;", "shipped|'ship' a", "$(ship)"); *string; string++)
-        assert_ptr_equal(match_mention(site, *string), site->policy->programs->next);
+        assert_ptr_equal(match_mention(resolved, *string), resolved->policy->programs->next);
     for (char **string = WORDS("", "build", "shipped", "worship", "cat ship/log"); *string; string++)
-        assert_null(match_mention(site, *string));
+        assert_null(match_mention(resolved, *string));
 }

@@ -5,16 +5,28 @@
 
 static const char *value_of(const char *source)
 {
-    const struct entry *entry = parsed(source)->top.entries;
-    assert_non_null(entry);
-    assert_null(entry->after);
+    const struct policy *policy = parsed(source);
+    const struct entry *path = policy->grants.paths.first;
+    const struct entry *set = policy->grants.set_variables.first;
+    assert_int_equal(!!policy->root + !!path + !!set, 1);
+    const struct entry *entry = path ? path : set ? set : policy->root;
+    assert_null(entry->next);
     return entry->text;
+}
+
+static const char *texts_of(struct entries entries)
+{
+    const char *all = "";
+    FOR_EACH (entry, entries.first)
+        all = text("%s%s%s", all, *all ? "|" : "", entry->text);
+    return all;
 }
 
 TEST(an_empty_policy_and_one_of_comments_have_no_entries)
 {
-    assert_null(parsed("")->top.entries);
-    assert_null(parsed("\n \t\n# root = a\n; root = b\n  # c\n")->top.entries);
+    static const struct policy empty;
+    assert_memory_equal(parsed(""), &empty, sizeof empty);
+    assert_memory_equal(parsed("\n \t\n# root = a\n; root = b\n  # c\n"), &empty, sizeof empty);
 }
 
 TEST(marks_line_ends_blanks_and_letter_case_change_nothing)
@@ -54,30 +66,84 @@ TEST(the_dash_of_an_optional_path_may_stand_inside_or_before_its_quotes)
     static const char *const forms[] = {"read = -a b", "read = -\"a b\"", "read = '-a b'"};
     for (size_t i = 0; i < COUNT(forms); i++) {
         assert_text(value_of(forms[i]), "a b");
-        assert_true(parsed(forms[i])->top.entries->optional);
+        assert_true(parsed(forms[i])->grants.paths.first->optional);
     }
-    assert_false(parsed("read = ./-a")->top.entries->optional);
+    assert_false(parsed("read = ./-a")->grants.paths.first->optional);
 }
 
 TEST(repeated_keys_keep_their_order_and_their_lines)
 {
-    const struct section *top = &parsed("read = a\n\nwrite = b\nread = c\n")->top;
-    const struct entry *first = top->first[KEY_READ];
-    assert_text(first->text, "a");
-    assert_text(first->after->text, "b");
-    assert_text(first->next->text, "c");
-    assert_null(first->next->next);
-    assert_text(origin_text(arena, &first->next->origin), "p:4");
+    struct entries paths = parsed("read = a\n\nwrite = b\nread = c\n")->grants.paths;
+    assert_text(texts_of(paths), "a|b|c");
+    assert_true(paths.first->key == KEY_READ && paths.first->next->key == KEY_WRITE && paths.last->key == KEY_READ);
+    assert_text(origin_text(arena, &paths.last->origin), "p:4");
 }
 
-TEST(sections_are_visited_as_baseline_top_programs_and_secrets)
+TEST(each_top_level_key_lands_in_its_field)
+{
+    const struct policy *policy = parsed(
+        "format = 1\nroot = r\nreadonly = yes\nhome = real\nunlisted = refuse\nuser = u\naudit = log\n"
+        "env-file = e\nfd = 7\nrequire = files\nread = a\nexec = b\nwrite = c\nprotect = d\nhide = e\nsocket = f\n"
+        "socket = any\nconnect = 1\nlisten = 2\nenv = E\nset = S=1\nlimit = core 0\nuse = git\nnetwork = on\n"
+        "timeout = 1m");
+    const struct grants *grants = &policy->grants;
+    assert_true(policy->readonly && policy->real_home && policy->refuses_unlisted && grants->any_socket);
+    assert_text(text("%s %s %s %s %s %s", policy->root->text, policy->user->text, policy->audit->text,
+                     texts_of(policy->env_files), texts_of(policy->descriptors), texts_of(policy->required)),
+                "r u log e 7 files");
+    assert_text(text("%s %s %s %s %s %s", texts_of(grants->paths), texts_of(grants->ports),
+                     texts_of(grants->passed_variables), texts_of(grants->set_variables), texts_of(grants->limits),
+                     texts_of(grants->profiles)),
+                "a|b|c|d|e|f 1|2 E S=1 core 0 git");
+    assert_true(grants->network->number == NETWORK_ON && grants->timeout->number == 60);
+    policy = parsed("readonly = no\nhome = private\nunlisted = run");
+    assert_false(policy->readonly || policy->real_home || policy->refuses_unlisted);
+}
+
+TEST(each_key_of_a_program_or_a_secret_lands_in_its_field)
+{
+    const struct policy *policy =
+        parsed(text(HIGH "sha256 = %s\nchdir = d\nconfirm = yes\nmask = no\nwith = w\nargs = x\nargs = y\nsecret = S\n"
+                         "read = r\n[program b]\npath = b\n[secret S]\nenv = E\nfile = f\ndotenv = d\ncommand = /c\n"
+                         "as = V\ndeliver = file\n[secret V]\nenv = F",
+                    repeated("0", 64)));
+    const struct program *full = policy->programs;
+    const struct program *bare = full->next;
+    const struct secret *secret = policy->secrets;
+    assert_true(full->high && full->confirm && !full->mask && full->pin);
+    assert_true(!bare->high && !bare->confirm && bare->mask && !bare->pin);
+    assert_text(text("%s %s %s %s %s %s", full->path->text, full->directory->text, texts_of(full->with),
+                     texts_of(full->args), texts_of(full->secrets), texts_of(full->grants.paths)),
+                "a d w x|y S r");
+    assert_text(text("%s %s", secret->variable, texts_of(secret->sources)), "V E|f|d|/c");
+    assert_true(secret->in_file && !secret->next->in_file && program_gets_secret(full, secret));
+    assert_false(program_gets_secret(full, secret->next) || program_gets_secret(bare, secret)
+                 || program_gets_secret(NULL, secret));
+}
+
+TEST(an_option_adds_or_overrides_and_only_a_root_that_the_policy_lacks_suits_the_high_tier)
+{
+    struct policy *policy = parsed("read = a\nnetwork = on\nunlisted = refuse");
+    add_options(policy, WORDS("root", "r", "read", "b", "network", "off", "unlisted", "run"));
+    assert_text(texts_of(policy->grants.paths), "a|b");
+    assert_true(policy->grants.network->number == NETWORK_OFF && !policy->refuses_unlisted);
+    assert_text(policy->first_option->origin.file, "--read");
+    policy = parsed("root = own");
+    add_options(policy, WORDS("root", "r"));
+    assert_text(policy->root->text, "r");
+    assert_text(policy->first_option->origin.file, "--root");
+}
+
+TEST(programs_and_secrets_keep_their_order_and_may_share_a_name)
 {
     struct policy *policy = parsed("[secret S]\nenv = E\n[PROGRAM \"a b\"] # c\npath = a\n[ secret T ]\nenv = F\n"
                                    "[program S]\npath = b\n");
     const char *names = "";
-    FOR_EACH_SECTION (section, policy)
-        names = text("%s%s,", names, section->name ? section->name : section == &policy->top ? "top" : "baseline");
-    assert_text(names, "baseline,top,a b,S,S,T,");
+    FOR_EACH (program, policy->programs)
+        names = text("%s%s,", names, program->name);
+    FOR_EACH (secret, policy->secrets)
+        names = text("%s%s,", names, secret->name);
+    assert_text(names, "a b,S,S,T,");
     assert_ptr_equal(table_get(&policy->secret_variables, "F"), policy->secrets->next);
     assert_false(policy->has_high_tier || policy->confirms);
     policy = parsed(HIGH "confirm = yes");
@@ -94,6 +160,7 @@ TEST(a_malformed_line_is_an_error_with_its_number)
     for (size_t i = 0; i < COUNT(headers); i++)
         assert_error(parse(headers[i], NULL), "p:1: expected [program NAME] or [secret NAME]");
     assert_error(parse(HIGH HIGH, NULL), "p:4: [program a] already starts on line 1");
+    assert_error(parse("[secret S]\nenv = E\n[secret S]", NULL), "p:3: [secret S] already starts on line 1");
 }
 
 TEST(a_misspelt_key_or_section_gets_a_suggestion)
@@ -141,7 +208,7 @@ TEST(a_secret_needs_a_source_and_a_variable)
 {
     assert_error(parse("[secret S]\nas = T", NULL), "p:1: secret S has no source");
     assert_error(parse("[secret a-b]\nenv = E", NULL), "add 'as = NAME'");
-    assert_text(secret_variable(parsed("[secret a-b]\nenv = E\nas = AB")->secrets), "AB");
+    assert_text(parsed("[secret a-b]\nenv = E\nas = AB")->secrets->variable, "AB");
     assert_error(parse("[secret S]\nenv = E*", NULL), "p:2: a secret's 'env' names one variable");
     assert_error(parse("[secret S]\ncommand = op read", NULL), "p:2: 'command' must start with a program's absolute");
     assert_error(parse("[secret S]\ncommand =", NULL), "absolute path");
@@ -156,7 +223,7 @@ TEST(only_a_high_tier_program_names_a_secret_that_exists_once_for_each_variable)
     assert_error(parse(HIGH "secret = s\n[secret S]\nenv = E", NULL),
                  "p:4: there is no [secret s] section; did you mean 'S'?");
     assert_error(parse(HIGH "secret = TOKEN\n[secret S]\nenv = E", NULL), "p:4: there is no [secret TOKEN]");
-    assert_text(section_guess(arena, parsed(HIGH)->programs, "deploy"), "");
+    assert_false(parse(HIGH "secret = TOKEN\n[secret S]\nenv = E", NULL) || strstr(err.text, "did you mean"));
     assert_error(parse(HIGH "secret = S\nsecret = T\n[secret S]\nenv = E\n[secret T]\nenv = F\nas = S", NULL),
                  "p:5: program a already gets the variable S from line 4");
 }

@@ -1,6 +1,8 @@
 /* Paths as strings, and the arena and table beneath everything. */
 #include "unit.h"
 
+#include <sys/stat.h>
+
 TEST(joining_adds_one_slash_and_an_absolute_name_wins)
 {
     assert_text(path_join(arena, "/a", "../b/"), "/a/../b/");
@@ -107,4 +109,11 @@ TEST(an_arena_calls_its_owner_when_memory_runs_out_and_can_be_used_again)
     assert_null(own.blocks);
     assert_text(arena_copy(&own, "abc", 2), "ab");
     arena_release(&own);
+}
+
+TEST(a_directory_that_is_yet_to_be_made_has_its_path_and_no_inode)
+{
+    const struct resolved_path *made = path_to_be_made(arena, "/state", "home");
+    assert_text(made->path, "/state/home");
+    assert_true(S_ISDIR(made->mode) && !made->error && !made->inode && made->handle < 0);
 }

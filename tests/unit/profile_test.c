@@ -24,19 +24,17 @@ static bool expands(const char *source, char **profiles)
 {
     struct profile_loader loader = {.arena = arena, .read = read_profile, .context = profiles};
     policy = parsed(source);
-    FOR_EACH_SECTION (section, policy)
-        if (!profile_expand(&loader, section, &err))
-            return false;
-    return true;
+    return profile_expand(&loader, policy, &err);
 }
 
 /* Each `read` line as PATH@ITS_ORIGIN<THE_POLICY'S_LINE. */
-static const char *grants(const struct section *section)
+static const char *grants(const struct grants *lines)
 {
     const char *all = "";
-    FOR_EACH (entry, section->first[KEY_READ])
-        all =
-            text("%s%s@%s<%u ", all, entry->text, origin_text(arena, &entry->origin), entry_source(entry)->origin.line);
+    FOR_EACH (entry, lines->paths.first)
+        if (entry->key == KEY_READ)
+            all = text("%s%s@%s<%u ", all, entry->text, origin_text(arena, &entry->origin),
+                       entry_source(entry)->origin.line);
     return all;
 }
 
@@ -44,9 +42,18 @@ TEST(a_profile_is_added_once_to_each_section_and_answers_to_the_use_line)
 {
     assert_ok(expands("read = own\nuse = a\nuse = b\nuse = a\n[program p]\npath = p\nuse = b",
                       WORDS("a", "read = A\nuse = c", "b", "use = c\nread = B", "c", "read = C")));
-    assert_text(grants(&policy->top), "own@p:1<1 A@a:1<2 C@c:1<2 B@b:2<3 ");
-    assert_text(grants(policy->programs), "C@c:1<7 B@b:2<7 ");
-    assert_false(policy->top.last_entry->built_in);
+    assert_text(grants(&policy->grants), "own@p:1<1 A@a:1<2 C@c:1<2 B@b:2<3 ");
+    assert_text(grants(&policy->programs->grants), "C@c:1<7 B@b:2<7 ");
+    assert_false(policy->grants.paths.last->built_in);
+}
+
+TEST(a_profile_chooses_the_network_only_where_nothing_before_it_has)
+{
+    char **profiles = WORDS("a", "network = on", "b", "network = local");
+    assert_ok(expands("use = a\nnetwork = off", profiles));
+    assert_int_equal(policy->grants.network->number, NETWORK_OFF);
+    assert_ok(expands("use = b\nuse = a", profiles));
+    assert_int_equal(policy->grants.network->number, NETWORK_LOCAL);
 }
 
 TEST(a_profile_holds_only_grants_and_variables)
@@ -68,8 +75,8 @@ TEST(a_policy_can_neither_name_the_baseline_nor_replace_a_built_in_profile)
     assert_error(expands("use = .system", NO_WORDS), "no profile '.system'");
     assert_error(expands("use = a", WORDS("a", "use = .system-user")), "no profile '.system-user'");
     assert_ok(expands("use = shm", WORDS("shm", "read = /")));
-    assert_text(grants(&policy->top), "");
-    assert_text(policy->top.first[KEY_WRITE]->text, "/dev/shm");
+    assert_text(grants(&policy->grants), "");
+    assert_text(policy->grants.paths.first->text, "/dev/shm");
 }
 
 TEST(cycles_deep_nesting_and_explosions_are_refused)
@@ -83,7 +90,7 @@ TEST(cycles_deep_nesting_and_explosions_are_refused)
         chain[2 * i + 1] = i < 32 ? text("use = n%zu\nuse = n%zu", i + 1, i + 1) : "read = end";
     }
     assert_ok(expands("use = n1", chain));
-    assert_text(grants(&policy->top), "end@n32:1<1 ");
+    assert_text(grants(&policy->grants), "end@n32:1<1 ");
     assert_error(expands("use = n0", chain), "deeper than the limit of 32");
 
     const char *programs = "";
@@ -95,12 +102,12 @@ TEST(cycles_deep_nesting_and_explosions_are_refused)
 TEST(no_built_in_profile_needs_a_path_opens_the_network_or_writes_outside_dev)
 {
     for (const struct built_in_profile *profile = built_in_profiles; profile->name; profile++) {
-        struct section section = {.kind = IN_TOP};
-        assert_ok(profile_add_built_in(&(struct profile_loader){.arena = arena}, &section, profile->name, &err));
-        assert_non_null(section.entries);
-        assert_true(!section.first[KEY_NETWORK] && !section.first[KEY_CONNECT] && !section.first[KEY_SOCKET]);
-        FOR_EACH_ENTRY (entry, &section) {
-            assert_true(entry->built_in && (entry->optional || key_row(entry->key)->kind != VALUE_PATH));
+        struct grants lines = {0};
+        assert_ok(profile_add_built_in(arena, &lines, profile->name, &err));
+        assert_non_null(lines.paths.first);
+        assert_true(!lines.network && !lines.ports.first && !lines.any_socket);
+        FOR_EACH (entry, lines.paths.first) {
+            assert_true(entry->built_in && entry->optional && entry->key != KEY_SOCKET);
             assert_true(entry->key != KEY_WRITE || text_starts(entry->text, "/dev/"));
         }
     }
@@ -108,13 +115,15 @@ TEST(no_built_in_profile_needs_a_path_opens_the_network_or_writes_outside_dev)
 
 TEST(no_built_in_profile_grants_a_credentials_file)
 {
-    const struct resolved_policy *site =
-        site_of("use = git\nuse = go\nuse = java\nuse = node\nuse = python\nuse = rust");
+    WORLD(.whole_baseline = true, .listings = WORDS("/etc", "java python shadow ssh", "/home/u/.local/lib", "python3"));
+    const struct resolved_policy *resolved =
+        resolved_of("use = git\nuse = go\nuse = java\nuse = node\nuse = python\nuse = rust");
+    struct suggester suggester = suggester_make(arena, resolved, NO_WORDS);
     size_t judged = 0;
-    FOR_EACH_ENTRY (entry, &site->policy->top) {
-        if (entry->place && suggest_risk(site, entry->place->path, ACCESS_READ) != RISK_NONE)
-            fail_test("%s grants %s", entry->origin.file, entry->text);
-        judged += entry->place != NULL;
+    FOR_EACH (grant, resolved->grants) {
+        if (grant->entry->use && suggest_risk(&suggester, grant->path->path, ACCESS_READ) != RISK_NONE)
+            fail_test("%s grants %s", grant->entry->origin.file, grant->entry->text);
+        judged += grant->entry->use != NULL;
     }
     assert_true(judged > 30);
 }

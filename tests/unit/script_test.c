@@ -3,6 +3,8 @@
 
 #include "policy/plan/script.h"
 
+#include <elf.h>
+
 static struct script script;
 
 static bool reads(const char *head)
@@ -71,4 +73,78 @@ TEST(well_known_interpreters_are_known_with_their_versions)
         assert_true(script_is_interpreter(*name));
     for (char **name = WORDS("ssh", "shasum", "deploy.sh", "pythonic", "envsubst", ""); *name; name++)
         assert_false(script_is_interpreter(*name));
+}
+
+/* `line` is an interpreter's name and its arguments. */
+static const char *input_word(const char *line)
+{
+    struct words words;
+    assert_true(words_split(arena, line, &words));
+    return script_input_word(words.items[0], words.items + 1);
+}
+
+TEST(the_word_that_makes_an_interpreter_run_its_input_is_found)
+{
+    static const char *const cases[][2] = {
+        {"bash -s a.sh", "-s"},
+        {"sh -es a.sh", "-es"},
+        {"dash -cs true", "-cs"},
+        {"python3 -Ei a.py", "-Ei"},
+        {"python3 -Ii a.py", "-Ii"},
+        {"bash -o pipefail -s a.sh", "-s"},
+        {"bash /dev/stdin", "/dev/stdin"},
+        {"python3 - a", "-"},
+        {"python3 -W ignore -i a.py", "-i"},
+        {"python3 -m pdb a.py", "pdb"},
+        {"node --interactive a.js", "--interactive"},
+        {"node -r ./a.js /dev/fd/0", "/dev/fd/0"},
+        {"perl -d a.pl", "-d"},
+        {"php -a a.php", "-a"},
+        {"awk -f /proc/self/fd/0", "/proc/self/fd/0"},
+        {"timeout 30 env A=b bash -s a.sh", "-s"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_text(input_word(cases[i][0]), cases[i][1]);
+}
+
+TEST(the_arguments_of_a_script_and_the_values_of_options_do_not_name_the_input)
+{
+    for (char **line = WORDS("bash", "bash a.sh -s -", "bash -e -- a.sh /dev/stdin", "python3 -Wignore a.py -i",
+                             "python3 -m twine -i", "perl -Mdiagnostics a.pl", "ruby -s a.rb", "env -i /opt/a");
+         *line; line++)
+        assert_text(input_word(*line), NULL);
+}
+
+struct binary {
+    Elf64_Ehdr header;
+    Elf64_Phdr segments[2];
+    char loader[16];
+};
+
+static const struct binary dynamic = {
+    .header = {.e_ident = ELFMAG "\2", .e_phoff = offsetof(struct binary, segments), .e_phnum = 2},
+    .segments = {{.p_type = PT_PHDR},
+                 {.p_type = PT_INTERP, .p_offset = offsetof(struct binary, loader), .p_filesz = 16}},
+    .loader = "/lib/ld.so",
+};
+
+static const char *loader_of(struct binary binary, size_t length)
+{
+    return script_loader(arena, (struct bytes){memcpy(arena_allocate(arena, length), &binary, length), length});
+}
+
+TEST(a_binary_names_its_loader_only_within_the_bytes_that_were_read)
+{
+    assert_text(loader_of(dynamic, sizeof dynamic), "/lib/ld.so");
+    for (size_t length = 0; length < sizeof dynamic; length++)
+        assert_null(loader_of(dynamic, length));
+
+    struct binary others[] = {dynamic, dynamic, dynamic, dynamic, dynamic};
+    others[0].segments[1].p_type = PT_LOAD;
+    others[1].segments[1].p_offset = UINT64_MAX;
+    others[2].segments[1].p_filesz = UINT64_MAX;
+    others[3].header.e_phoff = UINT64_MAX;
+    others[4].header.e_ident[EI_CLASS] = ELFCLASS32;
+    for (size_t i = 0; i < COUNT(others); i++)
+        assert_null(loader_of(others[i], sizeof dynamic));
 }

@@ -72,6 +72,17 @@ struct policy *parsed(const char *source)
     return policy;
 }
 
+void add_options(struct policy *policy, char *const *pairs)
+{
+    struct entries options = {0};
+    for (; *pairs; pairs += 2) {
+        struct entry option = {.key = key_find(pairs[0]), .origin.file = text("--%s", pairs[0]), .option = true};
+        assert_ok(value_parse(arena, pairs[1], &option, &err));
+        entries_add(&options, entry_copy(arena, &option));
+    }
+    policy_add_options(arena, policy, &options);
+}
+
 void chance_seed(uint64_t seed)
 {
     chance = seed;

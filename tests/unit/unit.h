@@ -36,6 +36,8 @@ void check_text(const char *got, const char *expected, const char *file, int lin
 /* Parses `source` as the file "p". */
 bool parse(const char *source, struct policy *policy);
 struct policy *parsed(const char *source);
+/* Adds pairs of a key and its value as options. */
+void add_options(struct policy *policy, char *const *pairs);
 
 void chance_seed(uint64_t seed);
 size_t chance_below(size_t bound);

@@ -3,83 +3,153 @@
 #include <errno.h>
 #include <sys/stat.h>
 
-static char **links;
-static size_t link_count;
+struct world world;
+static char *const nothing[] = {NULL};
 
-void world_links(char *const *pairs)
+void world_reset(struct world *changed)
 {
-    for (link_count = 0; *pairs; pairs++)
-        *PUSH(arena, links, link_count) = *pairs;
+    (void)changed;
+    world = (struct world){0};
 }
 
-const struct resolved_path *place_at(const char *path)
+static char *const *or_nothing(char *const *words)
 {
-    struct resolved_path *place = NEW(arena, struct resolved_path);
-    struct link **next = &place->links;
-    place->written = path;
-    for (size_t i = 0; i < link_count; i += 2) {
-        if (path_covers(links[i], path)) {
+    return words ? words : nothing;
+}
+
+static int error_at(const char *path)
+{
+    const char *name = path_name(path);
+    if (!world.whole_baseline && glob_list_match("/bin /sbin /lib* /opt /nix/store /proc /sys/* /dev/* /etc*", path))
+        return ENOENT;
+    if (glob_list_match("locked foreign", name))
+        return EACCES;
+    return text_equal(name, "absent") ? ENOENT : text_equal(name, "broken") ? EIO : 0;
+}
+
+static ino_t inode_at(const char *path)
+{
+    static struct table inodes;
+    path = path_covers("/the mirror", path) ? path_join(arena, "/", path_beneath("/the mirror", path)) : path;
+    if (!table_get(&inodes, path))
+        table_put(arena, &inodes, arena_format(arena, "%s", path), NEW(arena, char));
+    return (uintptr_t)table_get(&inodes, path);
+}
+
+const struct resolved_path *path_at(const char *path)
+{
+    struct resolved_path *found = NEW(arena, struct resolved_path);
+    struct link **next = &found->links;
+    found->written = path;
+    for (char *const *link = or_nothing(world.links); *link; link += 2) {
+        if (path_covers(link[0], path)) {
             *next = NEW(arena, struct link);
-            **next = (struct link){.path = links[i], .spelling = path};
+            **next = (struct link){.path = link[0], .spelling = path};
             next = &(*next)->next;
-            path = path_join(arena, links[i + 1], path_beneath(links[i], path));
+            path = path_join(arena, link[1], path_beneath(link[0], path));
         }
     }
-    const char *name = path_name(path);
-    place->path = path;
-    place->handle = -1;
-    place->error = text_equal(name, "absent") ? ENOENT : text_equal(name, "locked") ? EACCES : 0;
-    place->mode = text_equal(name, "file") ? S_IFREG : S_IFDIR;
-    return place;
+    found->path = path;
+    found->handle = -1;
+    found->error = error_at(path);
+    found->mode = glob_list_match("file twin", path_name(path)) ? S_IFREG : S_IFDIR;
+    found->name_count = text_equal(path_name(path), "twin") ? 2 : 1;
+    found->inode = inode_at(path);
+    return found;
 }
 
-static void look_up(struct entry *entry)
+static const struct resolved_path *describe(struct arena *unused, const char *path)
 {
-    const char *path = entry->key == KEY_COMMAND ? entry->words->items[0] : entry->text;
-    if (*path == '~')
-        path = arena_format(arena, "/home/u%s", path + 1);
-    entry->place = place_at(path_normalize(arena, "/work", path));
+    (void)unused;
+    return path_at(path);
 }
 
-struct resolved_policy *site_of(const char *source)
+static const struct resolved_path *hold_unless_link(struct arena *memory, const char *path)
+{
+    struct resolved_path *found = NEW(memory, struct resolved_path);
+    *found = *path_at(path);
+    if (found->links)
+        found->error = ELOOP;
+    return found;
+}
+
+static bool list(struct arena *memory, const struct resolved_path *directory, char ***names)
+{
+    struct words words;
+    const char *listing = "";
+    for (char *const *pair = or_nothing(world.listings); *pair; pair += 2)
+        if (text_equal(pair[0], directory->path))
+            listing = pair[1];
+    assert_true(words_split(memory, listing, &words));
+    *names = words.items;
+    errno = EIO;
+    return !text_equal(path_name(directory->path), "sealed");
+}
+
+static bool is_barred_by_others(struct arena *unused, const char *path)
+{
+    (void)unused;
+    return text_equal(path_name(path), "foreign");
+}
+
+static bool read_mounts(struct arena *unused, struct bytes *table)
+{
+    (void)unused;
+    *table = exactly(world.mounts ? world.mounts : "");
+    errno = EACCES;
+    return !bytes_equal(*table, BYTES("locked"));
+}
+
+static const struct machine machine = {.describe = describe,
+                                       .hold = describe,
+                                       .hold_unless_link = hold_unless_link,
+                                       .list = list,
+                                       .is_barred_by_others = is_barred_by_others,
+                                       .read_mounts = read_mounts};
+
+bool resolve(const char *source, struct resolved_policy *resolved)
 {
     struct policy *policy = parsed(source);
-    struct profile_loader loader = {.arena = arena};
-    if (!policy->top.first[KEY_ROOT])
-        section_add(arena, &policy->top, &(struct entry){.key = KEY_ROOT, .origin.file = "root", .text = "/work"});
-    section_add(arena, &policy->system, &(struct entry){.key = KEY_EXEC, .origin.file = "system", .text = "/usr"});
-    FOR_EACH_SECTION (section, policy) {
-        assert_ok(profile_expand(&loader, section, &err));
-        FOR_EACH_ENTRY (entry, section)
-            if (key_row(entry->key)->kind == VALUE_PATH ? !entry->number : entry->key == KEY_COMMAND)
-                look_up(entry);
-    }
-    struct resolved_policy *site = NEW(arena, struct resolved_policy);
-    *site =
-        (struct resolved_policy){.policy = policy, .root = policy->top.first[KEY_ROOT]->place->path, .home = "/home/u"};
-    *PUSH(arena, site->reserved, site->reserved_count) =
-        (struct reserved){place_at("/var/stile"), "state directory", false};
-    *PUSH(arena, site->reserved, site->reserved_count) =
-        (struct reserved){place_at("/run/stile"), "runtime directory", true};
-    site_index(arena, site);
-    return site;
+    struct lookup lookup = {.machine = &machine,
+                            .name = "p",
+                            .file = world.no_policy_file ? NULL : "/work/p",
+                            .home = world.no_home ? NULL : "/home/u",
+                            .directory = world.no_directory ? NULL : "/here",
+                            .environment = or_nothing(world.environment),
+                            .as_root = world.as_root,
+                            .default_root = path_at("/work")};
+    add_options(policy, or_nothing(world.options));
+    assert_ok(profile_expand(&(struct profile_loader){.arena = arena}, policy, &err));
+    resolved = resolved ? resolved : NEW(arena, struct resolved_policy);
+    if (!lookup_policy(arena, policy, &lookup, resolved, &err))
+        return false;
+    lookup_reserve(arena, resolved, (struct reserved){path_at("/var/stile"), "state directory", false}, true);
+    lookup_reserve(arena, resolved, (struct reserved){path_at("/run/stile"), "runtime directory", true}, false);
+    return true;
 }
 
-bool decide(const char *source, struct facts facts, struct plan *plan)
+struct resolved_policy *resolved_of(const char *source)
 {
-    static char *const empty[] = {NULL};
-    const struct resolved_policy *site = site_of(source);
+    struct resolved_policy *resolved = NEW(arena, struct resolved_policy);
+    assert_ok(resolve(source, resolved));
+    return resolved;
+}
+
+bool decide(const char *source, struct facts facts, const struct plan **plan)
+{
+    const struct resolved_policy *resolved = resolved_of(source);
+    const struct plan *unwanted = NULL;
     facts.abi = facts.abi ? facts.abi : ABI_NEWEST;
-    facts.environment = facts.environment ? facts.environment : empty;
-    facts.program = site->policy->programs;
-    facts.home = place_at("/private/home");
-    facts.temporary = place_at("/private/tmp");
-    return plan_decide(arena, site, &facts, plan ? plan : NEW(arena, struct plan), &err);
+    facts.environment = or_nothing(facts.environment);
+    facts.program = resolved->policy->programs;
+    facts.home = path_at("/private/home");
+    facts.temporary = path_at("/private/tmp");
+    return plan_decide(arena, resolved, &facts, plan ? plan : &unwanted, &err);
 }
 
-struct plan *plan_of(const char *source, struct facts facts)
+const struct plan *plan_of(const char *source, struct facts facts)
 {
-    struct plan *plan = NEW(arena, struct plan);
-    assert_ok(decide(source, facts, plan));
+    const struct plan *plan = NULL;
+    assert_ok(decide(source, facts, &plan));
     return plan;
 }

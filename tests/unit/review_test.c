@@ -1,15 +1,15 @@
 /* The review of a whole policy: planted links, stile's own directories, interpreters, and the sources of secrets. */
 #include "world.h"
 
+#include "policy/plan/review.h"
+
 #define SECRET "[secret S]\nfile = /keys/token\n"
 #define HIGH "[program a]\npath = /usr/bin/a\ntier = high\n"
 
 static bool passes_with(char *const *links, const char *source)
 {
-    world_links(links);
-    const struct resolved_policy *site = site_of(source);
-    world_links(NO_WORDS);
-    return site_review(arena, site, &err);
+    WORLD(.links = links);
+    return review_policy(arena, resolved_of(source), &err);
 }
 
 static bool passes(const char *source)
@@ -17,15 +17,15 @@ static bool passes(const char *source)
     return passes_with(NO_WORDS, source);
 }
 
-TEST(a_place_is_writable_if_any_section_can_write_it_or_a_link_on_its_way)
+TEST(a_path_is_writable_if_any_section_can_write_it_or_a_link_on_its_way)
 {
-    world_links(WORDS("/cache/link", "/usr/bin", "/bin", "/usr/bin"));
-    const struct resolved_policy *site = site_of("readonly = yes\nexec = /tools\n" HIGH "write = /cache");
-    assert_int_equal(site_writer(site, place_at("/cache/a"))->origin.line, 6);
-    assert_int_equal(site_writer(site, place_at("/cache/link/a"))->origin.line, 6);
+    WORLD(.links = WORDS("/cache/link", "/usr/bin", "/bin", "/usr/bin"));
+    const struct resolved_policy *resolved = resolved_of("readonly = yes\nexec = /tools\n" HIGH "write = /cache");
+    assert_int_equal(resolved_writer(resolved, path_at("/cache/a"))->entry->origin.line, 6);
+    assert_int_equal(resolved_writer(resolved, path_at("/cache/link/a"))->entry->origin.line, 6);
     for (char **path = WORDS("/work/a", "/tools/a", "/cached", "/bin/a", "/"); *path; path++)
-        assert_null(site_writer(site, place_at(*path)));
-    assert_non_null(site_writer(site_of(""), place_at("/work/a")));
+        assert_null(resolved_writer(resolved, path_at(*path)));
+    assert_non_null(resolved_writer(resolved_of(""), path_at("/work/a")));
 }
 
 TEST(a_link_that_a_sandbox_could_plant_is_not_followed_out_of_its_grant)
@@ -101,11 +101,12 @@ TEST(an_operand_of_a_wrapper_does_not_count_as_what_is_run)
         assert_error(passes(text("%s%s", entry, *rest)), "must fix");
 }
 
-TEST(an_env_file_cannot_be_a_planted_link_to_a_hidden_file)
+TEST(a_high_tier_interpreter_may_not_take_code_from_its_input)
 {
-    const char *source = "env-file = values\nhide = .env";
-    assert_ok(passes_with(WORDS("/work/values", "/work/other"), source));
-    assert_error(passes_with(WORDS("/work/values", "/work/.env"), source), "p:1: values is a symlink");
+    const char *entry = "[program a]\ntier = high\npath = /usr/bin/";
+    assert_error(passes(text("%sbash\nargs = /opt/a.sh\nargs = -s /opt/a.sh", entry)), "p:5: with '-s', /usr/bin/bash");
+    assert_error(passes_with(WORDS("/usr/bin/a", "/usr/bin/python3"), HIGH "args = -i /opt/a.py"), "with '-i'");
+    assert_ok(passes(text("%sbash\nargs = /opt/a.sh -s", entry)));
 }
 
 TEST(nothing_may_replace_the_source_of_a_secret)
@@ -121,7 +122,7 @@ TEST(only_commands_that_get_a_secret_may_read_its_file)
 {
     assert_error(passes("read = /keys\nhide = /keys/token\n" SECRET), "does not get secret S could read /keys/token");
     assert_error(passes("env-file = /keys/token\n" SECRET), "since p:1 grants /keys/token");
-    assert_error(passes("[secret S]\ndotenv = /usr/share/env"), "since system grants /usr");
+    assert_error(passes("[secret S]\ndotenv = /usr/share/env"), "since <system>:2 grants /usr");
     assert_ok(passes("[secret S]\ncommand = /usr/bin/op"));
     assert_ok(passes(SECRET HIGH "read = /keys\nsecret = S"));
     assert_error(passes(SECRET HIGH "read = /keys\nsecret = T\n[secret T]\nenv = E"), "does not get secret S");
@@ -134,4 +135,16 @@ TEST(a_top_level_grant_may_cover_a_secret_only_if_every_possible_command_gets_it
     assert_ok(passes("unlisted = refuse\nread = /keys\n" SECRET HIGH "secret = S"));
     assert_error(passes("unlisted = refuse\nread = /keys\n" SECRET HIGH "secret = S\n[program b]\npath = b"),
                  "does not get secret S");
+}
+
+TEST(the_file_of_a_program_and_its_with_lines_count_as_readers_of_a_secret)
+{
+    assert_error(passes(SECRET "[program b]\npath = b\nwith = /keys"), "since p:5 grants /keys");
+    assert_error(passes(SECRET "[program b]\npath = /keys/token"), "since p:4 grants /keys/token");
+    assert_ok(passes(SECRET HIGH "with = /keys\nsecret = S"));
+}
+
+TEST(the_source_of_a_secret_cannot_lie_in_a_private_home)
+{
+    assert_error(passes("[secret S]\ncommand = /var/stile/home/a/op"), "since the private HOME makes /var/stile/home");
 }
