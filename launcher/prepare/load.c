@@ -21,8 +21,7 @@ bool load_read(struct arena *arena, const struct request *request, const char *o
         return false;
     /* A `pin` may be between its two steps, so look again once it has finished. */
     if (file->trust.level == TRUST_CHANGED
-        && (!trust_lock(state, LOCK_SH, &lock, err)
-            || !policy_file_read(arena, request, state, option, file, err)))
+        && (!trust_lock(state, LOCK_SH, &lock, err) || !policy_file_read(arena, request, state, option, file, err)))
         return false;
     /* A sandbox may have pointed a symlink at a private file. Stop before parsing, because errors quote the file. */
     return file->trust.level != TRUST_REDIRECTED || policy_file_require_trust(file, err);
@@ -36,8 +35,7 @@ bool load_read_locked(struct arena *arena, const struct request *request, const 
     int lock = -1;
     *loaded = (struct loaded_policy){0};
     return state_find(arena, request, state, err) && store_open(arena, &state->store, &made, err)
-           && (made.handle < 0 || store_examine(arena, &state->store, err))
-           && trust_lock(state, LOCK_EX, &lock, err)
+           && (made.handle < 0 || store_examine(arena, &state->store, err)) && trust_lock(state, LOCK_EX, &lock, err)
            && policy_file_read(arena, request, state, option, &loaded->file, err)
            && (loaded->file.path || FAIL(err, NO_POLICY));
 }
