@@ -63,8 +63,10 @@ bool run_approve(struct arena *arena, const struct options *options, const struc
         }
     }
     if (id)
-        return FAIL(err, "no launch waits with the ID '%s' in %s; 'stile approve' lists those that do", id,
-                    runtime.store.path->path);
+        return FAIL(err,
+                    "no launch waits with the ID '%s' in %s, or it already has its answer; 'stile approve' lists those "
+                    "that wait",
+                    id, runtime.store.path->path);
     if (!waiting)
         (void)puts("no launch waits for approval");
     return true;

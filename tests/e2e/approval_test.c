@@ -179,9 +179,12 @@ TEST(an_approval_given_ahead_is_for_that_digest_that_policy_and_that_project)
     assert_status(run("stile approve -- ./deploy.sh"), 0);
     deployment(.script = "echo other >got", .program = "confirm = yes");
     assert_must_ask(DEPLOY);
+    set_up();
+    assert_status(run("stile approve -- ./deploy.sh"), 0);
     deployment(.program = "confirm = yes\nnetwork = on");
     assert_must_ask(DEPLOY);
     set_up();
+    assert_status(run("stile approve -- ./deploy.sh && stile trust"), 0);
     assert_must_ask("cp -R . ../copy && cd ../copy && stile trust >/dev/null && " DEPLOY);
     assert_delivers(run(DEPLOY), TOKEN);
 }
@@ -253,8 +256,8 @@ TEST(a_sandbox_cannot_write_an_answer_or_move_one_to_another_launch)
     struct request other = request_approval(DEPLOY " other");
     kill(wanted.launch->pid, SIGSTOP);
     assert_status(run("stile approve %s", wanted.id), 0);
-    setenv("GIVEN", text("%s/stile/approvals/%s.answer", scratch.runtime, wanted.id), 1);
-    setenv("FORGED", text("%s/stile/approvals/%s.answer", scratch.runtime, other.id), 1);
+    setenv("GIVEN", text("%s/stile/approvals/%s.yes", scratch.runtime, wanted.id), 1);
+    setenv("FORGED", text("%s/stile/approvals/%s.yes", scratch.runtime, other.id), 1);
     assert_probe(run("probe read $GIVEN"), "ok");
     static const char *const attempts[] = {
         "write $FORGED",          "rename $GIVEN $FORGED", "link $GIVEN $FORGED",        "link $GIVEN kept",

@@ -75,7 +75,8 @@ TEST(a_policy_without_these_keys_makes_no_namespace_call)
     assert_probe(run("%s stile -- probe pid", traced), "ok");
     assert_file("../trace", "");
     assert_status(run("%s stile check -- probe pid", traced), 0);
-    assert_file("../trace", "");
+    /* `check` forks once, to try the sandbox. */
+    assert_prints(run("grep -v 'SIGCHLD' ../trace; grep CLONE_NEW ../trace; true"), "");
     assert_probe(run("%s stile --timeout 60 -- probe pid", traced), "ok");
     assert_lacks(read_file("../trace"), "CLONE_NEW");
     assert_probe(run("%s stile --hide .env -- probe pid", traced), "ok");

@@ -91,7 +91,7 @@ static void assert_links_lead_to_no_unpinned_code(const char *links)
 
     write_file("other.sh", PLANTED_SCRIPT);
     assert_status(run("cd lib && rm job.sh && %s", links), 0);
-    assert_refused(run("stile pin"), 125, "lib/");
+    assert_refused(run("stile pin"), 126, "lib/");
     assert_never_shows(assert_fails(run(DEPLOY)), "planted");
 }
 

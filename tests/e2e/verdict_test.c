@@ -74,7 +74,7 @@ TEST(a_value_too_large_for_exec_is_named_by_check_and_by_the_launch)
     write_file("../home/env", "SMALL=1\nBULKY=%0*d\n", largest, 7);
     assert_prints(assert_check_foretells("", "true"), "");
     write_file("../home/env", "SMALL=1\nBULKY=%0*d\n", largest + 1, 7);
-    assert_never_shows(assert_refused(assert_check_foretells("", "true"), 125, "BULKY"), "0000");
+    assert_never_shows(assert_refused(assert_check_foretells("", "true"), 126, "BULKY"), "0000");
 }
 
 TEST(check_fails_as_the_launch_does_for_variables_that_together_are_too_large_for_exec)

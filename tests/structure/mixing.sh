@@ -5,8 +5,8 @@ set -euo pipefail
 
 declare -A calls=(
     [root]='root_read(directory, "file", 1)'
-    [state]='state_open(0, directory, 0)'
-    [runtime]='runtime_open(0, directory, 0)'
+    [state]='state_find(0, 0, directory, 0)'
+    [runtime]='runtime_open(0, directory, 0, 0)'
 )
 status=0
 
