@@ -235,6 +235,9 @@ static void advise_on_settings(struct advice *advice, const struct launch *launc
         ADVISE(advice, "the kernel does not hold uid 0 to 'limit = nproc'; add a 'user' line");
     if (plan->network.mode == NETWORK_LOCAL && policy->grants.ports.first)
         ADVISE(advice, "under 'network = local' nothing outside the sandbox can reach a 'listen' port");
+    if (plan->network.host_count && plan->network.opens_dns)
+        ADVISE(advice,
+               "a 'connect' line with a port alone opens every host and DNS, which undoes the host lines beside it");
     if (plan->abi < ABI_REFER)
         ADVISE(advice, "Landlock ABI 1 denies every rename or link from one directory to another");
     if (!launch->workdirs.home && !policy->real_home)

@@ -58,6 +58,17 @@ static void add_network(struct text *json, const struct plan *plan)
         text_add(json, "}");
     }
     text_add(json, "]");
+    json_open(json, "hosts", "[");
+    for (size_t i = 0; i < plan->network.host_count; i++) {
+        const struct entry *entry = plan->network.hosts[i];
+        json_open(json, NULL, "{");
+        json_string(json, "host", host_line_host(json->arena, entry->host));
+        json_number(json, "port", entry->host->port);
+        add_source(json, entry);
+        text_add(json, "}");
+    }
+    text_add(json, "]");
+    json_boolean(json, "gate", plan->network.has_gate);
     json_boolean(json, "any_socket", plan->network.any_socket != NULL);
 }
 

@@ -86,15 +86,23 @@ static void print_files(const struct page *page)
 
 static void print_network(const struct page *page)
 {
+    static const char *const meanings[] = {
+        [NETWORK_OFF] = "no traffic",
+        [NETWORK_OWN] = "its own servers, for this machine only",
+        [NETWORK_LOCAL] = "the sandbox's own loopback",
+        [NETWORK_ON] = "every address and port",
+    };
     const struct plan *plan = page->plan;
+    enum network mode = plan->network.mode;
     heading(page, "Network");
-    if (!plan->network.port_count)
-        row(page, plan->network.mode == NETWORK_ON ? YELLOW : GREEN,
-            choice_name(page->arena, key_row(KEY_NETWORK)->value, plan->network.mode),
-            plan->network.mode == NETWORK_ON      ? "every address and port"
-            : plan->network.mode == NETWORK_LOCAL ? "the sandbox's own loopback"
-                                                  : "no traffic",
-            plan->network.entry ? source_of(page, plan->network.entry) : "the default");
+    if (mode != NETWORK_OFF || !network_is_reached(&plan->network))
+        row(page, mode == NETWORK_ON ? YELLOW : GREEN, choice_name(page->arena, key_row(KEY_NETWORK)->value, mode),
+            meanings[mode], plan->network.entry ? source_of(page, plan->network.entry) : "the default");
+    for (size_t i = 0; i < plan->network.host_count; i++)
+        row(page, YELLOW, "connect", host_line_text(page->arena, plan->network.hosts[i]->host),
+            source_of(page, plan->network.hosts[i]));
+    if (plan->network.gate.proxy)
+        row(page, PLAIN, "proxy", host_line_text(page->arena, &plan->network.gate.proxy->host), "HTTPS_PROXY");
     for (const struct port_rule *port = plan->network.ports; port < plan->network.ports + plan->network.port_count;
          port++)
         if (port->rights & (RIGHT_CONNECT_TCP | RIGHT_BIND_TCP))

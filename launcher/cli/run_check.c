@@ -2,6 +2,7 @@
 #include "launcher/cli/advice.h"
 #include "launcher/cli/findings.h"
 #include "launcher/cli/subcommands.h"
+#include "launcher/monitor/gate_link.h"
 #include "launcher/prepare/secrets.h"
 #include "launcher/prepare/vet.h"
 #include "launcher/system/digest.h"
@@ -48,7 +49,8 @@ static bool try_sandbox(struct arena *arena, const struct launch *launch, bool w
         execution.file = launch->execution.file;
     if (with_command && launch->start->inode)
         execution.directory = launch->start;
-    return sandbox_try(arena, launch->plan, &launch->loaded->stores.user, &execution, err);
+    return gate_link_check(arena, launch->plan, err)
+           && sandbox_try(arena, launch->plan, &launch->loaded->stores.user, &execution, err);
 }
 
 static void judge_promises(struct arena *arena, struct findings *findings)

@@ -1,6 +1,7 @@
 /* A launch, from top to bottom. If any step fails, the command does not run. */
 #include "launcher/cli/advice.h"
 #include "launcher/cli/subcommands.h"
+#include "launcher/monitor/gate_link.h"
 #include "launcher/monitor/supervisor.h"
 #include "launcher/store/approval.h"
 #include "launcher/system/message.h"
@@ -62,19 +63,21 @@ static bool carry_out(struct arena *arena, const struct launch *launch, struct p
 {
     struct secrets *secrets = &progress->secrets;
     const struct user *user = &launch->loaded->stores.user;
-    if (!make_files(arena, launch, progress, err) || !confirm(arena, launch, progress, err)
-        || !secrets_read(arena, launch, secrets, err)
+    if (!gate_link_check(arena, launch->plan, err) || !make_files(arena, launch, progress, err)
+        || !confirm(arena, launch, progress, err) || !secrets_read(arena, launch, secrets, err)
         || !secrets_write_files(arena, launch, secrets, &progress->own, err))
         return false;
     char **environment = secrets_environment(launch, secrets);
     if (!sandbox_check_size(launch->plan, &launch->execution, environment, err)
         || !record_injection(arena, launch, progress, err))
         return false;
+    if (user->switches && launch->plan->network.has_gate) /* Denied hosts are recorded after the switch. */
+        audit_open(arena, &progress->log);
     privileges_hand_over(user, launch->request->streams);
     if (!privileges_switch_user(user, err))
         return false;
     if (supervisor_is_needed(launch))
-        return supervise(arena, launch, secrets, environment, &progress->ending, err);
+        return supervise(arena, launch, secrets, environment, &progress->log, &progress->ending, err);
     sandbox_enter(arena, launch->plan, &launch->execution, launch->request->streams, environment, err);
     return false;
 }

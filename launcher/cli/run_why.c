@@ -38,23 +38,28 @@ static bool answer_path(struct arena *arena, const struct launch *launch, enum a
         advice = arena_format(arena, "%sto allow it, put this %s: %s",
                               target->error == ENOENT ? "it does not exist; once it does, " : "",
                               suggest_where(arena, plan->resolved, plan->program), suggest_text(arena, remedy));
-    if (access == ACCESS_SOCKET && plan->abi < ABI_UNIX)
-        advice = "on this kernel only 'socket = any' allows it";
     return answer(arena, arena_format(arena, "%s %s", access_name(access), file->path),
                   plan_judge_resolved(plan, file, access), advice);
 }
 
-static bool answer_port(struct arena *arena, const struct plan *plan, const struct entry *port)
+static bool answer_network(struct arena *arena, const struct plan *plan, const struct entry *asked)
 {
-    const char *name = key_row(port->key)->name;
-    const char *line = plan->abi < ABI_TCP ? "network = on" : value_line(arena, name, port->text);
-    const char *scope = plan->network.mode != NETWORK_LOCAL ? ""
-                        : port->key == KEY_CONNECT          ? " beyond the sandbox's own loopback"
-                                                            : " on the sandbox's own loopback";
-    return answer(
-        arena, arena_format(arena, "%s %s%s", name, port->text, scope),
-        network_judge_port(&plan->network, port->key == KEY_CONNECT ? RIGHT_CONNECT_TCP : RIGHT_BIND_TCP, port->number),
-        arena_format(arena, "to allow it, put this %s: %s", suggest_where(arena, plan->resolved, plan->program), line));
+    const struct network_plan *network = &plan->network;
+    const char *name = key_row(asked->key)->name;
+    bool connects = asked->key == KEY_CONNECT;
+    const char *value = connects ? host_line_text(arena, asked->host) : asked->text;
+    struct verdict verdict =
+        connects ? network_judge_connect(network, asked->host) : network_judge_listen(network, (uint16_t)asked->number);
+    const char *scope = "";
+    if (network->mode == NETWORK_LOCAL)
+        scope = connects ? " beyond the sandbox's own loopback" : " on the sandbox's own loopback";
+    if (network->mode == NETWORK_OWN && !connects && verdict.entry == network->entry)
+        scope = " for this machine only";
+    if (network->mode == NETWORK_OWN && connects && !verdict.allowed && asked->host->kind == HOST_LOOPBACK)
+        scope = ", unless a sibling launch serves it";
+    return answer(arena, arena_format(arena, "%s %s%s", name, value, scope), verdict,
+                  arena_format(arena, "to allow it, put this %s: %s",
+                               suggest_where(arena, plan->resolved, plan->program), value_line(arena, name, value)));
 }
 
 bool run_why(struct arena *arena, const struct options *options, const struct request *request, int *status,
@@ -64,7 +69,9 @@ bool run_why(struct arena *arena, const struct options *options, const struct re
     char **operands = options->operands;
     int verb = options->operand_count == 2 && *operands[1] ? choice_find(WHY_VERBS, operands[0]) : -1;
     if (verb < 0)
-        return FAIL(err, "usage: stile why read|write|exec|socket PATH, or stile why connect|listen PORT");
+        return FAIL(
+            err,
+            "usage: stile why read|write|exec|socket PATH, stile why connect HOST[:PORT], or stile why listen PORT");
     struct loaded_policy loaded;
     struct launch launch;
     struct entry port = {.key = key_find(operands[0]), .origin.file = "why"};
@@ -76,7 +83,7 @@ bool run_why(struct arena *arena, const struct options *options, const struct re
     if (accesses[verb] ? !request_path(arena, request, expanded ? expanded : operands[1], &path, err)
                        : !value_parse(arena, operands[1], &port, err))
         return false;
-    bool allowed = path ? answer_path(arena, &launch, accesses[verb], path) : answer_port(arena, launch.plan, &port);
+    bool allowed = path ? answer_path(arena, &launch, accesses[verb], path) : answer_network(arena, launch.plan, &port);
     *status = allowed ? 0 : STATUS_NO;
     return true;
 }

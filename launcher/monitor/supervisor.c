@@ -1,9 +1,11 @@
 #include "launcher/monitor/supervisor.h"
 
 #include "launcher/monitor/explain/tracer.h"
+#include "launcher/monitor/gate_link.h"
 #include "launcher/monitor/relay.h"
 #include "launcher/sandbox/sandbox.h"
 #include "launcher/system/clock.h"
+#include "launcher/system/message.h"
 #include "launcher/system/processes.h"
 #include "launcher/system/self.h"
 
@@ -32,6 +34,9 @@ struct supervisor {
     size_t relay_count;
     int streams[3]; /* What the command gets. */
     struct tracer tracer;
+    const struct plan *plan; /* The one that is enforced. */
+    struct gate_link link;
+    bool lost_child;               /* The gate reaped it, and died before it could tell how it had ended. */
     struct table earlier_children; /* Those that stile had before it started the command. */
     bool childless, reaping, timed_out, asked_to_stop;
     bool asked_to_end;     /* A signal such as TERM has come, and the command has not survived it. */
@@ -42,7 +47,7 @@ struct supervisor {
 bool supervisor_is_needed(const struct launch *launch)
 {
     return program_is_high(launch->command.program) || launch->plan->timeout || launch->overrides->explain
-           || getpid() == 1;
+           || launch->plan->network.has_gate || getpid() == 1;
 }
 
 static bool open_relays(struct supervisor *self)
@@ -67,15 +72,40 @@ static bool open_relays(struct supervisor *self)
     return true;
 }
 
-static _Noreturn void run_child(struct supervisor *self, pid_t parent, const sigset_t *caller_mask)
+static _Noreturn void run_child(struct supervisor *self, pid_t parent, const struct gate_passage *passage,
+                                const sigset_t *caller_mask)
 {
-    const struct plan *plan = self->launch->plan;
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent && tracer_await(&self->tracer, &plan)
-        && sigprocmask(SIG_SETMASK, caller_mask, NULL) == 0)
-        sandbox_enter(self->arena, plan, &self->launch->execution, self->streams, self->environment, self->child_error);
+    struct execution execution = self->launch->execution;
+    execution.passage = passage;
+    /* The command dies if stile is killed. Where there is a gate, the gate sees to that. */
+    bool tied = passage || (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent);
+    if (tied && tracer_await(&self->tracer) && sigprocmask(SIG_SETMASK, caller_mask, NULL) == 0)
+        sandbox_enter(self->arena, self->plan, &execution, self->streams, self->environment, self->child_error);
     else
         error_set(self->child_error, STATUS_FAILED, NULL, "cannot start the command under its supervisor: %m");
     _exit(self->child_error->status);
+}
+
+static bool start_child(struct supervisor *self, const sigset_t *caller_mask, struct error *err)
+{
+    struct gate_passage passage;
+    bool gated = self->plan->network.has_gate;
+    pid_t parent = getpid();
+    self->child = gated ? gate_link_fork(&self->link, self->plan, &passage, err) : fork();
+    if (self->child == 0)
+        run_child(self, parent, gated ? &passage : NULL, caller_mask);
+    if (self->child < 0 && !gated)
+        return FAIL(err, "cannot start the command under a supervisor: %m");
+    return self->child > 0;
+}
+
+/* --explain can name a host only from behind a gate. Where there can be none, it does without. */
+static const struct plan *plan_to_enforce(struct arena *arena, const struct launch *launch)
+{
+    const struct network_plan *network = &launch->plan->network;
+    bool adds_gate = launch->overrides->explain && !network->has_gate && !network_is_open(network)
+                     && !gate_find_obstacle(arena, &network->gate) && filter_can_have_listener();
+    return adds_gate ? plan_with_gate(arena, launch->plan) : launch->plan;
 }
 
 static void interrupt(int number)
@@ -111,7 +141,7 @@ static void let_go(struct supervisor *self)
     const int *streams = self->launch->request->streams;
     for (size_t i = 0; i < self->relay_count; i++)
         handle_close(&self->relays[i].command_end);
-    if (!self->relay_count && !self->launch->overrides->explain)
+    if (!self->relay_count && !self->launch->overrides->explain && !self->plan->network.has_gate)
         secrets_wipe(self->launch, self->secrets);
     release(streams[STDIN_FILENO]);
     if (!self->relay_count)
@@ -132,7 +162,7 @@ static bool start(struct supervisor *self, struct error *err)
         self->earlier_children = processes_children(self->arena);
     }
     bool explain = launch->overrides->explain;
-    pid_t parent = getpid();
+    self->plan = plan_to_enforce(self->arena, launch);
     (void)sigfillset(&all);
     self->child_error = self_share_error();
     memcpy(self->streams, launch->request->streams, sizeof self->streams);
@@ -140,12 +170,12 @@ static bool start(struct supervisor *self, struct error *err)
                  && sigdelset(&all, INTERRUPT_SIGNAL) == 0
                  && (self->signals = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK)) >= 0
                  && prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && start_timers(self)
-                 && prctl(PR_SET_DUMPABLE, (int)explain) == 0 && tracer_prepare(self->arena, launch, &self->tracer);
-    self->child = ready ? fork() : -1;
-    if (self->child == 0)
-        run_child(self, parent, &caller_mask);
-    if (self->child < 0)
+                 && prctl(PR_SET_DUMPABLE, (int)explain) == 0
+                 && tracer_prepare(self->arena, launch, self->plan, &self->tracer);
+    if (!ready)
         return FAIL(err, "cannot start the command under a supervisor: %m");
+    if (!start_child(self, &caller_mask, err))
+        return false;
     tracer_attach(&self->tracer, self->child);
     let_go(self);
     if ((!explain || prctl(PR_SET_DUMPABLE, 0) == 0)
@@ -174,6 +204,42 @@ static void follow_stop(struct supervisor *self, int number)
     (void)sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
+static void note_exit(struct supervisor *self, int status)
+{
+    self->child = 0;
+    self->status = status;
+    self->asked_to_end &= WIFSIGNALED(status); /* A signal that it survived is no reason to cut its output. */
+    self->output_until = clock_milliseconds() + OUTPUT_GRACE;
+    for (size_t i = 0; i < self->relay_count; i++)
+        relay_note_exit(&self->relays[i]);
+}
+
+/* The gate is the command's parent, and passes on what wait tells it. A tracer has heard the same already. */
+static void hear_gate(struct supervisor *self)
+{
+    for (int status = 0; gate_link_hear(&self->link, &status);) {
+        if (self->child && !WIFSTOPPED(status))
+            note_exit(self, status);
+        else if (self->child && !self->tracer.attached)
+            follow_stop(self, WSTOPSIG(status));
+    }
+}
+
+/* If the command is still there, it has become the supervisor's own child. */
+static void note_end_of_gate(struct supervisor *self)
+{
+    siginfo_t ignored;
+    self->link.gate.process = 0;
+    hear_gate(self);
+    if (!self->child)
+        return;
+    self->lost_child = waitid(P_PID, (id_t)self->child, &ignored, WEXITED | WNOHANG | WNOWAIT | __WALL) != 0;
+    if (self->lost_child)
+        note_exit(self, 0);
+    else
+        SAY(self->arena, "warning: the gate has died, so the command's network calls now fail");
+}
+
 static void reap(struct supervisor *self)
 {
     for (int turn = 0; turn < REAPS_AT_ONCE && self->reaping; turn++) {
@@ -185,13 +251,12 @@ static void reap(struct supervisor *self)
             int stop = tracer_resume(&self->tracer, pid, status);
             if (stop && pid == self->child)
                 follow_stop(self, stop);
+            if (pid == self->link.gate.process) /* A gate that stood still would hold up the launch for ever. */
+                (void)kill(pid, SIGCONT);
         } else if (pid > 0 && pid == self->child) {
-            self->child = 0;
-            self->status = status;
-            self->asked_to_end &= WIFSIGNALED(status); /* A signal that it survived is no reason to cut its output. */
-            self->output_until = clock_milliseconds() + OUTPUT_GRACE;
-            for (size_t i = 0; i < self->relay_count; i++)
-                relay_note_exit(&self->relays[i]);
+            note_exit(self, status);
+        } else if (pid > 0 && pid == self->link.gate.process) {
+            note_end_of_gate(self);
         }
     }
 }
@@ -262,43 +327,56 @@ static int time_to_wait(const struct supervisor *self, long long now)
 
 static void turn(struct supervisor *self)
 {
-    struct pollfd watched[1 + 2 * COUNT(self->relays)] = {{self->signals, POLLIN, 0}};
+    struct pollfd watched[2 + 2 * COUNT(self->relays)] = {{self->signals, POLLIN, 0},
+                                                          {self->link.gate.events, POLLIN, 0}};
     struct signalfd_siginfo infos[8];
     for (size_t i = 0; i < self->relay_count; i++)
-        relay_watch(&self->relays[i], watched + 1 + 2 * i);
+        relay_watch(&self->relays[i], watched + 2 + 2 * i);
     long long now = clock_milliseconds();
     bool overdue = !self->child && now >= self->output_until;
-    if (poll(watched, 1 + 2 * self->relay_count, time_to_wait(self, now)) < 0)
+    if (poll(watched, 2 + 2 * self->relay_count, time_to_wait(self, now)) < 0)
         return;
     for (size_t i = 0; i < self->relay_count; i++) {
-        relay_step(&self->secrets->arena, &self->relays[i], watched + 1 + 2 * i, self->interrupter);
+        relay_step(&self->secrets->arena, &self->relays[i], watched + 2 + 2 * i, self->interrupter);
         if (overdue)
-            relay_wind_up(&self->relays[i], watched + 1 + 2 * i);
+            relay_wind_up(&self->relays[i], watched + 2 + 2 * i);
         if (self->child && self->relays[i].to == self->launch->request->streams[STDOUT_FILENO]
-            && relay_is_done(&self->relays[i]) && watched[2 + 2 * i].fd >= 0)
+            && relay_is_done(&self->relays[i]) && watched[3 + 2 * i].fd >= 0)
             release(self->relays[i].to);
     }
     ssize_t size = watched[0].revents ? read(self->signals, infos, sizeof infos) : 0;
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *infos; i++)
         handle_signal(self, &infos[i]);
+    if (watched[1].revents)
+        hear_gate(self);
     reap(self);
     keep_time(self, clock_milliseconds());
 }
 
 bool supervise(struct arena *arena, const struct launch *launch, struct secrets *secrets, char *const *environment,
-               struct ending *ending, struct error *err)
+               struct audit_log *log, struct ending *ending, struct error *err)
 {
     struct supervisor self = {.launch = launch, .arena = arena, .secrets = secrets, .environment = environment};
+    self.link = (struct gate_link){.arena = arena, .launch = launch, .secrets = secrets, .log = log, .gate.events = -1};
     if (!start(&self, err))
         return false;
-    while (self.child || !output_is_done(&self) || (launch->plan->timeout && !self.childless))
+    while (self.child || !output_is_done(&self) || gate_link_is_awaited(&self.link)
+           || (launch->plan->timeout && !self.childless))
         turn(&self);
+    gate_link_close(&self.link);
+    errno = self.link.error;
+    if (errno)
+        return FAIL(err, "the gate has failed: %m");
     if (self.child_error->status) {
         *err = *self.child_error;
         return false;
     }
     *ending = (struct ending){.started = true, .status = self.status};
-    tracer_report(&self.tracer, &secrets->mask);
+    tracer_report(&self.tracer, self.link.denials, self.link.denial_count, &secrets->mask);
+    if (self.status && !self.tracer.attached)
+        gate_link_report(&self.link);
+    if (self.lost_child)
+        return FAIL(err, "the gate died before it could tell how %s ended", launch->command.found);
     if (self.timed_out)
         return FAIL_WITH(err, STATUS_TIMEOUT, NULL, "%s timed out after %llu s", launch->command.found,
                          (unsigned long long)launch->plan->timeout);

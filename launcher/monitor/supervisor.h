@@ -1,4 +1,4 @@
-/* stile as the command's parent: for PID 1, a high-tier clean-up, the mask, a timeout, or --explain. */
+/* stile as the command's parent: for PID 1, a high-tier clean-up, the mask, a timeout, a gate, or --explain. */
 #pragma once
 
 #include "launcher/prepare/secrets.h"
@@ -11,4 +11,4 @@ struct ending {
 bool supervisor_is_needed(const struct launch *launch);
 /* Runs the command in a child, to its end. Once the child exists, this process has no privileges left. */
 MUST_USE bool supervise(struct arena *arena, const struct launch *launch, struct secrets *secrets,
-                        char *const *environment, struct ending *ending, struct error *err);
+                        char *const *environment, struct audit_log *log, struct ending *ending, struct error *err);

@@ -1,6 +1,7 @@
 #include "launcher/prepare/launch.h"
 
 #include "launcher/prepare/vet.h"
+#include "launcher/sandbox/seccomp/filter.h"
 #include "launcher/system/digest.h"
 #include "launcher/system/file.h"
 
@@ -47,8 +48,11 @@ static bool decide(struct arena *arena, int abi, struct launch *launch, struct e
 {
     const struct loaded_policy *loaded = launch->loaded;
     const struct program *program = launch->command.program;
+    bool has_ports = loaded->policy->grants.ports.first || (program && program->grants.ports.first);
     struct facts facts = {
         .abi = abi,
+        .beneath_gate = filter_is_beneath_gate(),
+        .privileged_ports = has_ports ? privileges_first_free_port(arena) : 0,
         .environment = launch->request->environment,
         .program = program,
         .home = launch->workdirs.home,

@@ -38,7 +38,8 @@ static bool confine(struct arena *arena, const struct plan *plan, const struct e
         if (*file < 0)
             return REFUSE(err, "%s is hidden, or was replaced after it was vetted: %m", execution->file->path);
     }
-    return landlock_enforce(ruleset, err) && filter_load(arena, plan, err) && limits_apply(plan, err);
+    return landlock_enforce(ruleset, err) && filter_load(arena, plan, execution->passage, err)
+           && limits_apply(plan, err);
 }
 
 static bool place_streams(const struct execution *execution, const int streams[3], struct error *err)

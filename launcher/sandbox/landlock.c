@@ -63,7 +63,7 @@ bool landlock_build(const struct plan *plan, const struct grant *kept, int *rule
     FOR_EACH (grant, kept)
         if (!add_path_rule(plan, *ruleset, grant, err))
             return false;
-    for (size_t i = 0; i < plan->network.port_count; i++) {
+    for (size_t i = 0; plan->handled.network && i < plan->network.port_count; i++) {
         const struct port_rule *port = &plan->network.ports[i];
         if (syscall(SYS_landlock_add_rule, *ruleset, RULE_NET_PORT, &(struct net_port){port->rights, port->port}, 0)
             != 0)

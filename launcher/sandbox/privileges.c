@@ -1,9 +1,11 @@
 /* Identity, capabilities and resource limits. */
 #include "launcher/sandbox/steps.h"
+#include "launcher/system/file.h"
 
 #include <errno.h>
 #include <grp.h>
 #include <linux/magic.h>
+#include <stdlib.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -58,21 +60,42 @@ static bool empty_bounding_set(cap_t held)
     return !privileged || (errno == EINVAL && capability > CAP_CHECKPOINT_RESTORE);
 }
 
-static bool drop(cap_t held, struct error *err)
+static bool drop(cap_t held, bool keeps_binding, struct error *err)
 {
+    const cap_value_t binding = CAP_NET_BIND_SERVICE;
     if (!empty_bounding_set(held))
         return FAIL(err, "cannot drop capabilities from the bounding set: %m");
-    if (cap_clear(held) != 0 || cap_set_proc(held) != 0)
+    cap_flag_value_t kept = keeps_binding ? CAP_SET : CAP_CLEAR;
+    if (cap_clear(held) != 0 || cap_set_flag(held, CAP_PERMITTED, 1, &binding, kept) != 0
+        || cap_set_flag(held, CAP_EFFECTIVE, 1, &binding, kept) != 0 || cap_set_proc(held) != 0)
         return FAIL(err, "cannot drop capabilities: %m");
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
         return FAIL(err, "cannot set no_new_privs: %m");
     return true;
 }
 
-bool privileges_drop(struct error *err)
+unsigned privileges_first_free_port(struct arena *arena)
 {
     cap_t held = cap_get_proc();
-    bool dropped = held ? drop(held, err) : FAIL(err, "cannot read the capabilities: %m");
+    cap_flag_value_t may_bind = CAP_CLEAR;
+    struct bytes setting;
+    if (held)
+        (void)cap_get_flag(held, CAP_NET_BIND_SERVICE, CAP_EFFECTIVE, &may_bind);
+    cap_free(held);
+    if (!may_bind || !file_read_path(arena, "/proc/sys/net/ipv4/ip_unprivileged_port_start", 16, &setting))
+        return 0;
+    return (unsigned)strtoul(setting.data, NULL, 10);
+}
+
+bool privileges_drop(struct error *err)
+{
+    return privileges_drop_for_gate(false, err);
+}
+
+bool privileges_drop_for_gate(bool keeps_binding, struct error *err)
+{
+    cap_t held = cap_get_proc();
+    bool dropped = held ? drop(held, keeps_binding, err) : FAIL(err, "cannot read the capabilities: %m");
     cap_free(held);
     return dropped;
 }

@@ -11,7 +11,8 @@ struct execution {
     const char *path;                 /* To exec in place of the descriptor; almost always NULL. */
     char **words;
     const struct resolved_path *directory;
-    bool merges_streams; /* Standard error goes where standard output does. */
+    const struct gate_passage *passage; /* Filled in at the last moment, where the plan has a gate. */
+    bool merges_streams;                /* Standard error goes where standard output does. */
 };
 
 /* The kernel's Landlock ABI. Fails where there is none. */
@@ -22,6 +23,10 @@ void privileges_hand_over(const struct user *user, const int streams[3]);
 MUST_USE bool privileges_switch_user(const struct user *user, struct error *err);
 /* Drops every capability, and sets no_new_privs so that exec brings none back. */
 MUST_USE bool privileges_drop(struct error *err);
+/* The same, but it may keep CAP_NET_BIND_SERVICE. */
+MUST_USE bool privileges_drop_for_gate(bool keeps_binding, struct error *err);
+/* The lowest port that needs no capability, if this process has the one for those below it. Otherwise 0. */
+unsigned privileges_first_free_port(struct arena *arena);
 
 /* Confines this process and execs the program with these standard streams. It returns only if that fails. */
 void sandbox_enter(struct arena *arena, const struct plan *plan, const struct execution *execution,

@@ -133,6 +133,13 @@ static bool open_log(struct arena *arena, struct audit_log *log, struct error *e
     return log->handle >= 0 || fail_to_write(arena, log, err);
 }
 
+void audit_open(struct arena *arena, struct audit_log *log)
+{
+    struct error ignored;
+    if (log->handle < 0 && (log->target == AUDIT_TO_STATE || log->target == AUDIT_TO_FILE))
+        open_log(arena, log, &ignored);
+}
+
 bool audit_record(struct arena *arena, struct audit_log *log, const struct audit_event *event, struct error *err)
 {
     if (log->target == AUDIT_TO_NOWHERE)

@@ -32,6 +32,8 @@ struct audit_event {
 struct audit_log audit_default(const struct state_directory *state, const char *policy);
 /* Fails if audit_record could not open the log. It makes nothing. */
 MUST_USE bool audit_check(struct arena *arena, const struct audit_log *log, struct error *err);
+/* Opens the log ahead of a record that may come when privileges are gone. If it fails, that record says so. */
+void audit_open(struct arena *arena, struct audit_log *log);
 MUST_USE bool audit_record(struct arena *arena, struct audit_log *log, const struct audit_event *event,
                            struct error *err);
 /* For an event that has happened either way. A failure to record it is only a warning. */

@@ -12,7 +12,7 @@ enum key {
 };
 
 enum value_kind {
-    VALUE_PATH, VALUE_SWITCH, VALUE_CHOICE, VALUE_NUMBER, VALUE_PORT, VALUE_DURATION, VALUE_LIMIT, VALUE_NAME,
+    VALUE_PATH, VALUE_SWITCH, VALUE_CHOICE, VALUE_NUMBER, VALUE_PORT, VALUE_HOST, VALUE_DURATION, VALUE_LIMIT, VALUE_NAME,
     VALUE_VARIABLE, VALUE_ASSIGNMENT, VALUE_WORDS, VALUE_DIGEST, VALUE_USER
 };
 
@@ -22,7 +22,7 @@ enum promise {
 // clang-format on
 
 /* The fixed words of a key, in the order of its row. The first is the default. */
-enum network { NETWORK_OFF, NETWORK_LOCAL, NETWORK_ON };
+enum network { NETWORK_OFF, NETWORK_OWN, NETWORK_LOCAL, NETWORK_ON };
 enum { HOME_REAL = 1, UNLISTED_REFUSE = 1, TIER_HIGH = 1, DELIVER_FILE = 1 };
 /* The words that `socket` and `audit` take in place of a path. 0 is a path. */
 enum { SOCKET_ANY = 1, AUDIT_STDERR = 1, AUDIT_NO = 2, AUDIT_DEFAULT = 3 };

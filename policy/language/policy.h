@@ -7,6 +7,7 @@
 #include "policy/base/error.h"
 #include "policy/base/path.h"
 #include "policy/base/text.h"
+#include "policy/language/host_line.h"
 #include "policy/language/keys.h"
 #include "policy/language/words.h"
 
@@ -20,12 +21,13 @@ struct entry {
     struct entry *next;
     enum key key;
     struct origin origin;
-    const struct entry *use;   /* The policy's own `use` line, if a profile brought this one. */
-    const char *text;          /* The value, without its quotes or a path's leading `-`. */
-    uint64_t number;           /* A port, descriptor, choice, amount or number of seconds. */
-    const struct words *words; /* For `args` and `command`. */
-    unsigned start, end;       /* Where the value lies in its file. */
-    int resource;              /* For `limit`. */
+    const struct entry *use;      /* The policy's own `use` line, if a profile brought this one. */
+    const char *text;             /* The value, without its quotes or a path's leading `-`. */
+    uint64_t number;              /* A port, descriptor, choice, amount or number of seconds. */
+    const struct words *words;    /* For `args` and `command`. */
+    const struct host_line *host; /* For `connect`. */
+    unsigned start, end;          /* Where the value lies in its file. */
+    int resource;                 /* For `limit`. */
     bool optional;
     bool option;   /* It came from the command line. */
     bool built_in; /* It came from a built-in profile, where ${NAME} and wildcards are expanded. */

@@ -1,5 +1,10 @@
 #include "policy/language/profile.h"
 
+#include "policy/base/glob.h"
+
+/* The user's own profile wins over any built-in one but these, as users may have had that name before stile did. */
+#define FIRST_PROFILES "git go java node pty python rust shm"
+
 enum { DEPTH_MAX = 32, SPLICED_MAX = 20 * POLICY_ENTRY_MAX };
 
 struct splice {
@@ -36,10 +41,16 @@ static const struct entries *load(struct profile_loader *loader, const struct en
     if (fragment)
         return fragment;
     const struct built_in_profile *built_in = nameable ? find_built_in(use->text) : NULL;
-    const char *file = built_in ? built_in->file : NULL;
-    struct bytes bytes = {built_in ? built_in->text : NULL, built_in ? strlen(built_in->text) : 0};
-    if (nameable && !built_in && !loader->read(loader->context, use, &file, &bytes, err))
+    const char *file = NULL;
+    struct bytes bytes = {0};
+    bool may_be_own = nameable && !use->built_in && !glob_list_match(FIRST_PROFILES, use->text);
+    if (may_be_own && !loader->read(loader->context, use, &file, &bytes, err))
         return NULL;
+    built_in = file ? NULL : built_in;
+    if (built_in) {
+        file = built_in->file;
+        bytes = bytes_of(built_in->text);
+    }
     if (!file) {
         error_set(err, STATUS_FAILED, &use->origin,
                   "there is no profile '%s'; built in are %s, and your own are "

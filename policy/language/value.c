@@ -62,16 +62,22 @@ static bool parse_limit(struct arena *arena, struct entry *entry, struct error *
 
 static bool parse_port(struct entry *entry, struct error *err)
 {
-    const char *name = key_row(entry->key)->name;
-    if (strpbrk(entry->text, ":."))
-        return FAIL_AT(
-            err, entry,
-            "'%s' takes a port alone, not '%s': ports are not hosts, and a port is open on every address; HTTPS is 443",
-            name, entry->text);
     const char *rest = read_number(entry->text, UINT16_MAX, &entry->number);
-    return (rest && !*rest && (entry->number || entry->key == KEY_LISTEN))
-           || FAIL_AT(err, entry, "'%s' takes one port number from %d to 65535, not '%s'", name,
-                      entry->key == KEY_CONNECT, entry->text);
+    return (rest && !*rest)
+           || FAIL_AT(err, entry, "'listen' takes one port number from 0 to 65535, not '%s'%s", entry->text,
+                      strpbrk(entry->text, ":.") ? "; for the loopback alone, write 'network = own'" : "");
+}
+
+static bool parse_host(struct arena *arena, struct entry *entry, struct error *err)
+{
+    struct host_line *host = NEW(arena, struct host_line);
+    const char *problem = host_line_parse(arena, entry->text, host);
+    entry->host = host;
+    entry->number = host->port;
+    /* What comes before an '@' may be a password. */
+    const char *at = strrchr(entry->text, '@');
+    return !problem
+           || FAIL_AT(err, entry, "'connect' cannot take '%s%s': %s", at ? "..." : "", at ? at : entry->text, problem);
 }
 
 static bool parse_number(struct entry *entry, struct error *err)
@@ -167,6 +173,8 @@ bool value_parse(struct arena *arena, const char *text, struct entry *entry, str
         return parse_number(entry, err);
     case VALUE_PORT:
         return parse_port(entry, err);
+    case VALUE_HOST:
+        return parse_host(arena, entry, err);
     case VALUE_DURATION:
         return read_duration(text, &entry->number)
                || FAIL_AT(err, entry, "'timeout' takes a time above zero, as in 90, 30s, 10m or 2h, not '%s'", text);

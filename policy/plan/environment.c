@@ -131,6 +131,13 @@ static void collect_env_lines(struct builder *builder, const struct grants *gran
     }
 }
 
+/* With host lines the gate speaks to the proxy. A value with an '@' holds a password. */
+static bool is_usable_proxy(const struct network_plan *network, const char *name, const char *value)
+{
+    bool names = gate_rules_have(&network->gate, HOST_NAME) || gate_rules_have(&network->gate, HOST_WILDCARD);
+    return glob_list_match(proxies, name) && !names && !strchr(value, '@');
+}
+
 static void pass_variable(struct builder *builder, const char *name, const char *value)
 {
     if (table_get(&builder->resolved->policy->secret_variables, name) || environment_value(&builder->result, name))
@@ -141,7 +148,7 @@ static void pass_variable(struct builder *builder, const char *name, const char 
             line = builder->passed_globs[i];
     if (line || glob_list_match(terminal_and_locale, name) || (!builder->high && glob_list_match(identity, name))
         || (network_is_reached(builder->network)
-            && (glob_list_match(certificates, name) || (glob_list_match(proxies, name) && !strchr(value, '@')))))
+            && (glob_list_match(certificates, name) || is_usable_proxy(builder->network, name, value))))
         set_variable(builder, name, value, line ? &entry_source(line)->origin : NULL);
 }
 
@@ -165,7 +172,7 @@ static void set_own_variables(struct builder *builder)
         set_variable(builder, "USER", facts->user_name, NULL);
         set_variable(builder, "LOGNAME", facts->user_name, NULL);
     }
-    if (builder->network->looks_up_names && !(builder->network->socket_filter & SOCKETS_UDP))
+    if (builder->network->opens_dns && !(builder->network->socket_filter & SOCKETS_UDP))
         set_variable(builder, "RES_OPTIONS", "use-vc", NULL); /* DNS goes over TCP, since UDP is denied. */
 }
 

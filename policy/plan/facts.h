@@ -6,7 +6,9 @@
 
 struct facts {
     int abi;
-    char *const *environment;                     /* The caller's. */
+    bool beneath_gate;         /* stile runs inside a launch that has a gate. */
+    unsigned privileged_ports; /* Ports below this need a capability that the caller has, and the command will not. */
+    char *const *environment;  /* The caller's. */
     const struct program *program;                /* NULL for an unlisted command. */
     const struct resolved_path *home, *temporary; /* The private ones; NULL where there are none. */
     const char *user_name;                        /* Of the user that `user` switches to, if it has a name. */

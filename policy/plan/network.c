@@ -1,6 +1,10 @@
 #include "policy/plan/network.h"
 
-enum { DNS_PORT = 53 };
+/* An outer gate makes connections itself, from outside this launch's Landlock rules. So those count for nothing. */
+static int landlock_abi(const struct facts *facts)
+{
+    return facts->beneath_gate ? 1 : facts->abi;
+}
 
 static void add_port(struct arena *arena, struct network_plan *network, const struct entry *entry, uint64_t rights,
                      uint64_t port)
@@ -8,33 +12,54 @@ static void add_port(struct arena *arena, struct network_plan *network, const st
     *PUSH(arena, network->ports, network->port_count) = (struct port_rule){entry, rights, port};
 }
 
-static bool add_port_line(struct arena *arena, int abi, struct network_plan *network, const struct entry *entry,
-                          struct error *err)
+static void need_gate(struct network_plan *network, const struct entry *entry, const char *without_gate)
 {
-    if (network->mode == NETWORK_LOCAL && entry->key == KEY_CONNECT)
-        return FAIL_AT(err, entry,
-                       "'connect' cannot reach out of 'network = local' (%s); write 'network = off' beside it",
-                       origin_text(arena, &network->entry->origin));
-    if (network->mode != NETWORK_OFF)
-        return true;
-    if (abi < ABI_TCP)
-        return FAIL_AT(err, entry,
-                       "'%s' needs Landlock ABI 4 (Linux 6.7), and this kernel has ABI %d; the nearest "
-                       "line that it can enforce is 'network = on'",
-                       key_row(entry->key)->name, abi);
-    add_port(arena, network, entry, entry->key == KEY_CONNECT ? RIGHT_CONNECT_TCP : RIGHT_BIND_TCP, entry->number);
-    network->socket_filter |= SOCKETS_TCP | SOCKETS_ROUTE;
-    if (entry->key != KEY_CONNECT || network->looks_up_names)
-        return true;
-    network->looks_up_names = true;
-    if (entry->number != DNS_PORT)
-        add_port(arena, network, entry, RIGHT_CONNECT_TCP, DNS_PORT);
+    if (!network->needs_gate) {
+        network->needs_gate = entry;
+        network->without_gate = without_gate;
+    }
+}
+
+static void open_dns(struct arena *arena, int abi, struct network_plan *network, const struct entry *entry)
+{
+    network->opens_dns = true;
+    if (entry->number != PORT_DNS)
+        add_port(arena, network, entry, RIGHT_CONNECT_TCP, PORT_DNS);
     if (abi >= ABI_UDP) {
         network->socket_filter |= SOCKETS_UDP;
-        add_port(arena, network, entry, RIGHT_SEND_UDP, DNS_PORT);
+        add_port(arena, network, entry, RIGHT_SEND_UDP, PORT_DNS);
         add_port(arena, network, entry, RIGHT_BIND_UDP, 0); /* The first send binds a port that the kernel picks. */
     }
-    return true;
+}
+
+static void add_line(struct arena *arena, int abi, struct network_plan *network, const struct entry *entry)
+{
+    struct gate_rules *gate = &network->gate;
+    bool connects = entry->key == KEY_CONNECT;
+    if (connects)
+        *PUSH(arena, gate->hosts, gate->host_count) = *entry->host;
+    if (connects && entry->host->kind != HOST_ANY) {
+        *PUSH(arena, network->hosts, network->host_count) = entry;
+        need_gate(network, entry,
+                  abi < ABI_TCP ? "network = on" : arena_format(arena, "connect = %u", entry->host->port));
+        return;
+    }
+    if (abi < ABI_TCP)
+        need_gate(network, entry, "network = on");
+    add_port(arena, network, entry, connects ? RIGHT_CONNECT_TCP : RIGHT_BIND_TCP, entry->number);
+    network->socket_filter |= SOCKETS_TCP | SOCKETS_ROUTE;
+    if (connects && !network->opens_dns)
+        open_dns(arena, abi, network, entry);
+}
+
+static void add_listen_line(struct arena *arena, struct network_plan *network, const struct entry *entry)
+{
+    struct gate_rules *gate = &network->gate;
+    *PUSH(arena, gate->listening.items, gate->listening.count) = (uint16_t)entry->number;
+    if (entry->number && entry->number < gate->privileged_ports && network->mode != NETWORK_LOCAL) {
+        gate->binds_privileged = true;
+        need_gate(network, entry, arena_format(arena, "listen = %u", gate->privileged_ports));
+    }
 }
 
 static bool add_lines(struct arena *arena, int abi, struct network_plan *network, const struct grants *grants,
@@ -42,31 +67,87 @@ static bool add_lines(struct arena *arena, int abi, struct network_plan *network
 {
     if (grants->any_socket)
         network->any_socket = grants->any_socket;
-    FOR_EACH (entry, grants->ports.first)
-        if (!add_port_line(arena, abi, network, entry, err))
-            return false;
+    FOR_EACH (entry, grants->ports.first) {
+        if (network->mode == NETWORK_LOCAL && entry->key == KEY_CONNECT)
+            return FAIL_AT(err, entry,
+                           "'connect' cannot reach out of 'network = local' (%s); write 'network = off' beside it",
+                           origin_text(arena, &network->entry->origin));
+        if (!network_is_open(network))
+            add_line(arena, abi, network, entry);
+        if (entry->key == KEY_LISTEN)
+            add_listen_line(arena, network, entry);
+    }
     return true;
 }
 
-static bool decide_unix_sockets(const struct resolved_policy *resolved, const struct facts *facts,
-                                struct rights *handled, struct network_plan *network, struct error *err)
+static void decide_unix_sockets(struct arena *arena, const struct resolved_policy *resolved, const struct facts *facts,
+                                struct rights *handled, struct network_plan *network)
 {
+    struct gate_rules *gate = &network->gate;
+    gate->any_socket = network->any_socket;
+    gate->landlock_has_sockets = landlock_abi(facts) >= ABI_UNIX;
     if (network->any_socket) {
         handled->files &= ~(uint64_t)RIGHT_RESOLVE_UNIX;
         handled->scopes &= ~(uint64_t)SCOPE_ABSTRACT_UNIX;
     }
-    if (network->any_socket || facts->abi >= ABI_UNIX) {
+    if (network->any_socket || landlock_abi(facts) >= ABI_UNIX) {
         network->socket_filter |= SOCKETS_UNIX;
-        return true;
+        return;
     }
-    FOR_EACH (grant, resolved->grants)
+    FOR_EACH (grant, resolved->grants) {
         if (grant->access & ACCESS_SOCKET && !grant->path->error
-            && (!grant->program || grant->program == facts->program))
-            return FAIL_AT(err, grant->entry,
-                           "a socket's path needs Landlock ABI 9 (Linux 7.1), and this "
-                           "kernel has ABI %d; the nearest line that it can enforce is 'socket = any'",
-                           facts->abi);
-    return true;
+            && (!grant->program || grant->program == facts->program)) {
+            *PUSH(arena, gate->sockets, gate->socket_count) = grant->path;
+            need_gate(network, grant->entry, "socket = any");
+        }
+    }
+}
+
+/* A server of the sandbox's on such a port could pose as the one that a high-tier program gives its secret to. */
+static void reserve_ports(struct arena *arena, const struct policy *policy, struct port_set *reserved)
+{
+    FOR_EACH (program, policy->programs)
+        FOR_EACH (entry, program->high ? program->grants.ports.first : NULL)
+            if (entry->key == KEY_CONNECT)
+                *PUSH(arena, reserved->items, reserved->count) = entry->host->port;
+}
+
+/* As for curl, the name in lower case wins. */
+static const char *either_variable(char *const *environment, const char *lower, const char *upper)
+{
+    const char *const names[] = {lower, upper};
+    for (size_t i = 0; i < COUNT(names); i++)
+        for (char *const *item = environment; *item; item++)
+            if (text_starts(*item, names[i]) && (*item)[strlen(names[i])])
+                return *item + strlen(names[i]);
+    return NULL;
+}
+
+static bool decide_proxy(struct arena *arena, const struct facts *facts, struct gate_rules *gate, struct error *err)
+{
+    bool names = gate_rules_have(gate, HOST_NAME) || gate_rules_have(gate, HOST_WILDCARD);
+    const char *url = names ? either_variable(facts->environment, "https_proxy=", "HTTPS_PROXY=") : NULL;
+    if (!url)
+        return true;
+    struct proxy *proxy = NEW(arena, struct proxy);
+    const char *problem = proxy_parse(arena, url, either_variable(facts->environment, "no_proxy=", "NO_PROXY="), proxy);
+    gate->proxy = proxy;
+    return !problem
+           || FAIL(err, "cannot use HTTPS_PROXY for the 'connect' lines: %s; correct it, or unset it", problem);
+}
+
+void network_add_gate(struct network_plan *network, int abi)
+{
+    /* A gate that is only there to explain must not let the command serve where it otherwise could not. */
+    network->gate.unix_servers = network->needs_gate || network->socket_filter & SOCKETS_UNIX;
+    network->has_gate = true;
+    network->socket_filter |= SOCKETS_UNIX_STREAM;
+    network->call_filter = CALLS_GATE;
+    if (network_is_open(network))
+        return;
+    network->socket_filter |= SOCKETS_TCP | SOCKETS_UDP | SOCKETS_ROUTE;
+    network->call_filter |= CALLS_GATE_NETWORK | (gate_rules_have_names(&network->gate) ? CALLS_GATE_NAMES : 0U)
+                            | (network->gate.own && abi >= ABI_SCOPES ? CALLS_GATE_SIGNALS : 0U);
 }
 
 bool network_decide(struct arena *arena, const struct resolved_policy *resolved, const struct facts *facts,
@@ -76,20 +157,75 @@ bool network_decide(struct arena *arena, const struct resolved_policy *resolved,
     const struct grants *own = facts->program ? &facts->program->grants : NULL;
     *network = (struct network_plan){.entry = own && own->network ? own->network : top->network};
     network->mode = network->entry ? (enum network)network->entry->number : NETWORK_OFF;
-    if (network->mode != NETWORK_OFF) {
+    network->gate.privileged_ports = facts->privileged_ports;
+    network->gate.own = network->mode == NETWORK_OWN;
+    network->gate.open_network = network_is_open(network);
+    network->gate.in_network_namespace = network->mode == NETWORK_LOCAL;
+    if (network_is_open(network)) {
         handled->network = 0;
         network->socket_filter = SOCKETS_TCP | SOCKETS_UDP | SOCKETS_PING | SOCKETS_ROUTE;
     }
-    return add_lines(arena, facts->abi, network, top, err) && (!own || add_lines(arena, facts->abi, network, own, err))
-           && decide_unix_sockets(resolved, facts, handled, network, err);
+    if (!add_lines(arena, landlock_abi(facts), network, top, err)
+        || (own && !add_lines(arena, landlock_abi(facts), network, own, err)))
+        return false;
+    if (network->mode == NETWORK_OWN) {
+        need_gate(network, network->entry, "network = local");
+        reserve_ports(arena, resolved->policy, &network->gate.reserved);
+    }
+    decide_unix_sockets(arena, resolved, facts, handled, network);
+    if (network->needs_gate)
+        network_add_gate(network, landlock_abi(facts));
+    return decide_proxy(arena, facts, &network->gate, err);
 }
 
-struct verdict network_judge_port(const struct network_plan *network, enum network_right right, uint64_t port)
+bool network_refuse_gate(const struct network_plan *network, const char *cause, struct error *err)
 {
-    if (network->mode != NETWORK_OFF)
-        return (struct verdict){network->mode == NETWORK_ON || right == RIGHT_BIND_TCP, network->entry};
+    const struct entry *line = network->needs_gate;
+    if (!line)
+        return FAIL(err, "--explain cannot have a gate here: %s", cause);
+    return FAIL_AT(err, entry_source(line),
+                   "'%s = %s' needs a gate, and there can be none here: %s; the nearest line that works is '%s'",
+                   key_row(line->key)->name, line->text, cause, network->without_gate);
+}
+
+static struct verdict judge_port(const struct network_plan *network, enum network_right right, uint16_t port)
+{
     for (size_t i = 0; i < network->port_count; i++)
         if (network->ports[i].rights & right && network->ports[i].port == port)
             return (struct verdict){true, network->ports[i].entry};
     return (struct verdict){false, NULL};
+}
+
+struct verdict network_judge_listen(const struct network_plan *network, uint16_t port)
+{
+    struct verdict listed = judge_port(network, RIGHT_BIND_TCP, port);
+    if (listed.allowed || network->mode == NETWORK_OFF || port_set_has(&network->gate.reserved, port))
+        return listed;
+    return (struct verdict){true, network->entry};
+}
+
+static bool line_covers(const struct host_line *line, const struct host_line *host)
+{
+    const struct gate_rules alone = {.hosts = (struct host_line *)line, .host_count = 1};
+    switch (host->kind) {
+    case HOST_NAME:
+        return gate_rules_find_name(&alone, host->name, host->port);
+    case HOST_WILDCARD:
+        return line->kind == HOST_WILDCARD && line->port == host->port
+               && (text_equal(host->name, line->name) || host_name_is_beneath(host->name, line->name));
+    case HOST_ADDRESS:
+        return gate_rules_find_address(&alone, &host->address, host->port);
+    default:
+        return line->kind == host->kind && line->port == host->port;
+    }
+}
+
+struct verdict network_judge_connect(const struct network_plan *network, const struct host_line *host)
+{
+    if (network_is_open(network))
+        return (struct verdict){network->mode == NETWORK_ON, network->entry};
+    for (size_t i = 0; i < network->host_count; i++)
+        if (line_covers(network->hosts[i]->host, host))
+            return (struct verdict){true, network->hosts[i]};
+    return judge_port(network, RIGHT_CONNECT_TCP, host->port);
 }

@@ -1,7 +1,8 @@
-/* The part of a plan that decides ports and sockets: Landlock where the ABI allows, else the filter, else a refusal. */
+/* The part of a plan that decides hosts, ports and sockets. Landlock enforces what it can, and the gate the rest. */
 #pragma once
 
 #include "policy/plan/facts.h"
+#include "policy/plan/gate_rules.h"
 #include "policy/plan/rights.h"
 
 struct port_rule {
@@ -14,18 +15,38 @@ struct network_plan {
     enum network mode;
     const struct entry *entry; /* The line that chose the mode, or NULL. */
     const struct entry *any_socket;
-    struct port_rule *ports;
+    struct port_rule *ports; /* From `listen`, and from `connect` with a port alone. */
     size_t port_count;
-    bool looks_up_names; /* A `connect` line has opened port 53. */
-    unsigned socket_filter;
+    const struct entry **hosts; /* The other `connect` lines. */
+    size_t host_count;
+    bool opens_dns; /* A `connect` line with a port alone has opened port 53. */
+    unsigned socket_filter, call_filter;
+
+    bool has_gate;
+    const struct entry *needs_gate; /* The first line that does. */
+    const char *without_gate;       /* The nearest line to that one that needs none. */
+    struct gate_rules gate;
 };
 
 /* Also takes out of `handled` the rights that Landlock is to leave open. */
 MUST_USE bool network_decide(struct arena *arena, const struct resolved_policy *resolved, const struct facts *facts,
                              struct rights *handled, struct network_plan *network, struct error *err);
-struct verdict network_judge_port(const struct network_plan *network, enum network_right right, uint64_t port);
+/* Puts a gate in front of the network. It allows what the lines allow, and can name what they do not. */
+void network_add_gate(struct network_plan *network, int abi);
+/* Blames the line that needs a gate for the fact that, for this cause, there can be none. Yields false. */
+bool network_refuse_gate(const struct network_plan *network, const char *cause, struct error *err);
+
+struct verdict network_judge_listen(const struct network_plan *network, uint16_t port);
+/* `host` is the value of a `connect` line. It is allowed if a line allows at least as much. */
+struct verdict network_judge_connect(const struct network_plan *network, const struct host_line *host);
+
+/* Whether the command shares a whole network, the machine's or one of its own. */
+static inline bool network_is_open(const struct network_plan *network)
+{
+    return network->mode == NETWORK_ON || network->mode == NETWORK_LOCAL;
+}
 
 static inline bool network_is_reached(const struct network_plan *network)
 {
-    return network->mode == NETWORK_ON || network->port_count;
+    return network->mode == NETWORK_ON || network->port_count || network->host_count;
 }

@@ -190,11 +190,13 @@ static const struct entry *find_need_for_namespace(const struct plan *plan)
     return plan->network.mode == NETWORK_LOCAL ? plan->network.entry : NULL;
 }
 
-static bool decide_promises(struct arena *arena, struct plan *plan, struct error *err)
+static bool decide_promises(struct arena *arena, const struct facts *facts, struct plan *plan, struct error *err)
 {
     if (plan->network.any_socket)
         plan->broken[PROMISE_SOCKETS] =
             arena_format(arena, "%s says 'socket = any'", origin_text(arena, &plan->network.any_socket->origin));
+    if (facts->beneath_gate)
+        plan->broken[PROMISE_SIGNALS] = "the gate of the launch round this one may pass them on";
     if (plan->abi < ABI_SCOPES)
         plan->broken[PROMISE_SIGNALS] =
             arena_format(arena, "it needs Landlock ABI 6 (Linux 6.12), and this kernel has ABI %d", plan->abi);
@@ -227,20 +229,17 @@ bool plan_decide(struct arena *arena, const struct resolved_policy *resolved, co
         add_limits(plan, &plan->program->grants);
     plan->needs_namespace = find_need_for_namespace(plan);
     plan->environment = environment_decide(arena, resolved, facts, &plan->network);
-    if (!decide_promises(arena, plan, err))
+    if (!decide_promises(arena, facts, plan, err))
         return false;
     *decided = plan;
     return true;
 }
 
-const struct plan *plan_with_inert_sockets(struct arena *arena, const struct plan *plan)
+const struct plan *plan_with_gate(struct arena *arena, const struct plan *plan)
 {
-    if (plan->network.socket_filter & SOCKETS_TCP || plan->abi < ABI_TCP)
-        return plan;
     struct plan *copy = NEW(arena, struct plan);
     *copy = *plan;
-    copy->network.socket_filter |= SOCKETS_TCP | (plan->abi >= ABI_UDP ? SOCKETS_UDP : 0U);
-    copy->call_filter |= CALLS_INERT_INET;
+    network_add_gate(&copy->network, plan->abi);
     return copy;
 }
 

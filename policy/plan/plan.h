@@ -32,11 +32,10 @@ MUST_USE bool plan_decide(struct arena *arena, const struct resolved_policy *res
                           const struct plan **plan, struct error *err);
 
 /*
- * With the network off, a program fails at socket(), before it names a port. For --explain, this second plan lets it
- * make sockets that can do nothing: Landlock denies bind, connect and send, and the filter ignores listen and IP
- * options.
+ * With the network off, a program fails at socket(), before it names a host. For --explain, this second plan lets it
+ * make sockets, and has a gate refuse and name whatever the first one would not allow.
  */
-const struct plan *plan_with_inert_sockets(struct arena *arena, const struct plan *plan);
+const struct plan *plan_with_gate(struct arena *arena, const struct plan *plan);
 
 /* In these, `path` is canonical and `access` is a single one of `enum access`. */
 struct verdict plan_judge(const struct plan *plan, const char *path, enum access access);

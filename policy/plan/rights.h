@@ -45,11 +45,16 @@ enum socket_filter {
     SOCKETS_PING = 4,
     SOCKETS_ROUTE = 8,
     SOCKETS_UNIX = 16,
-    SOCKET_FILTERS = 32,
+    SOCKETS_UNIX_STREAM = 32, /* With seqpacket. A gate could not see where a datagram is sent. */
+    SOCKET_FILTERS = 64,
 };
 
 enum call_filter {
     CALLS_GUARD_TRUNCATION = 1, /* Refuse the ways to truncate that Landlock misses below ABI_TRUNCATE. */
-    CALLS_INERT_INET = 2,       /* listen and IP options do nothing; see plan_with_inert_sockets. */
-    CALL_FILTERS = 4,
+    CALLS_SYSTEM_V = 2,         /* Allow System V IPC. */
+    CALLS_GATE = 4,             /* A gate answers connect, bind, listen and the scheduling of threads by number. */
+    CALLS_GATE_NETWORK = 8,     /* It stands between the command and the whole network, DNS included. */
+    CALLS_GATE_NAMES = 16,      /* It also gets the busier calls that some resolvers need to accept its answers. */
+    CALLS_GATE_SIGNALS = 32,    /* It passes signals on to sibling launches. */
+    CALL_FILTERS = 64,
 };

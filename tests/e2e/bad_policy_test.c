@@ -58,9 +58,9 @@ TEST(a_bad_value_is_named_with_its_line)
 {
     const struct fault faults[] = {
         {"format = 2", 2, "format 2"},
-        {"network = maybe", 2, "off|local|on"},
+        {"network = maybe", 2, "off|own|local|on"},
         {"readonly = perhaps", 2, "yes|no"},
-        {"connect = example.org:443", 2, "ports are not hosts"},
+        {"connect = https://example.org/", 2, "write 'connect = example.org'"},
         {"connect = 65536", 2, "65535"},
         {"connect = 80, 443", 2, "one port"},
         {"fd = -1", 2, "whole number"},

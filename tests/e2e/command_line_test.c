@@ -52,7 +52,7 @@ TEST(a_slip_in_the_options_is_named_and_nothing_runs)
         {"--explain=yes -- touch ran", "takes no value"},
         {"--root . --root . -- touch ran", "twice"},
         {"--connect 70000 -- touch ran", "--connect"},
-        {"--connect example.org:443 -- touch ran", "ports are not hosts"},
+        {"--connect https://example.org/ -- touch ran", "write 'connect = example.org'"},
         {"--json -- touch ran", "--json does not go with a launch"},
         {"-c 'touch ran' --readonly", "after the string"},
         {"trust --read .", "--read does not go with trust"},

@@ -211,6 +211,6 @@ TEST(where_tracing_is_forbidden_the_command_runs_confined_and_stile_says_so)
     const char *blind = text("probe without_call %d $BIN/stile --explain -- probe", SYS_ptrace);
     struct result result = assert_probe(run("%s read $OUTSIDE/file", blind), "EACCES");
     assert_never_shows(assert_err_has(result, "--explain cannot observe on this machine"), "nothing was denied");
-    assert_probe(run("%s socket %d %d 0", blind, AF_INET, SOCK_STREAM), "EACCES");
+    assert_probe(run("%s tcp_send %d", blind, serve_tcp(AF_INET).port), "EACCES");
     assert_probe(run("%s read stile.policy", blind), "ok");
 }

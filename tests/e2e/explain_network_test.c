@@ -14,35 +14,32 @@ static void assert_remark(const char *action, const char *words)
 
 TEST(a_tcp_port_is_named_although_the_network_is_off)
 {
-    need_abi(ABI_TCP);
     struct server server = serve_tcp(AF_INET);
-    assert_mended_by(text("tcp_send %d", server.port), text("connect = %d", server.port));
+    assert_mended_by(text("tcp_send %d", server.port), text("connect = localhost:%d", server.port));
     assert_string_equal(received(server), "hello");
     assert_string_equal(received(server), "");
-    int port = unused_port();
-    assert_mended_by(text("tcp_listen %d", port), text("listen = %d", port));
-    assert_mended_by("tcp_listen 0", "listen = 0");
+    assert_mended_by(text("tcp_listen %d", unused_port()), "network = own");
+    assert_mended_by("tcp_listen 0", "network = own");
 }
 
 TEST(a_second_port_is_named_beside_a_granted_one)
 {
-    need_abi(ABI_TCP);
     int granted = serve_tcp(AF_INET).port;
     int other = serve_tcp(AF_INET).port;
     fence("connect = %d", granted);
     assert_offers(run("stile --explain -c 'probe tcp_send %d; probe tcp_send %d'", granted, other),
-                  text("connect = %d\n", other));
+                  text("connect = localhost:%d\n", other));
 }
 
 TEST(udp_is_reported_with_the_only_line_that_allows_it)
 {
-    need_abi(ABI_UDP);
     struct server server = serve_udp(AF_INET);
     assert_mended_by(text("udp_send %d", server.port), "network = on");
     assert_string_equal(received(server), "hello");
     assert_string_equal(received(server), "");
     fence("");
-    assert_remark("udp_bind 0", "bind UDP port 0");
+    int port = unused_port();
+    assert_remark(text("udp_bind %d", port), text("bind UDP port %d", port));
 }
 
 TEST(a_unix_socket_outside_is_named_by_its_path)
@@ -73,7 +70,6 @@ TEST(other_kinds_of_socket_are_described)
 {
     enum { MPTCP = 262 };
     fence("");
-    assert_remark(text("socket %d %d 0", AF_NETLINK, SOCK_RAW), "any network grant");
     assert_remark(text("socket %d %d 0", AF_PACKET, SOCK_RAW), "no line allows it");
     assert_remark(text("socket %d %d %d", AF_INET, SOCK_STREAM, MPTCP), "no line allows it");
     assert_offers(explained("socket %d %d %d", AF_INET, SOCK_DGRAM, IPPROTO_ICMP), "network = on\n");
@@ -130,11 +126,10 @@ TEST(with_the_network_off_nothing_is_sent_under_explain)
 /* listen() binds a port by itself, which Landlock does not see. */
 TEST(with_the_network_off_nothing_listens_under_explain)
 {
-    need_abi(ABI_TCP);
     fence("");
     for (int family = AF_INET; family <= AF_INET6; family += AF_INET6 - AF_INET) {
-        struct result result = assert_out_has(explained("listen_and_look %d", family), "port 0, listening 0\n");
-        assert_offers(result, "listen = 0\n");
+        struct result result = assert_probe(explained("listen_and_look %d", family), "EACCES");
+        assert_offers(result, "network = own\n");
     }
     fence("listen = 0");
     assert_out_has(explained("listen_and_look %d", AF_INET), "listening 1\n");
@@ -142,13 +137,10 @@ TEST(with_the_network_off_nothing_listens_under_explain)
 
 TEST(what_outlives_an_explained_command_still_cannot_listen_or_read)
 {
-    need_abi(ABI_TCP);
     write_script("linger", "#!/bin/sh\nread go < gate\nprobe listen_and_look %d\nprobe read $1\necho done\n", AF_INET);
     fence("");
     struct process *shell = start("mkfifo gate; stile --explain -c \"./linger $OUTSIDE/file &\"; echo > gate; cat");
-    const char *output = await_output(shell, "done\n");
-    assert_contains(output, "port 0, listening 0\n");
-    assert_contains(output, "EACCES\n");
+    assert_contains(await_output(shell, "done\n"), "started\nEACCES\nstarted\nEACCES\ndone\n");
 }
 
 TEST(a_unix_server_inside_works_under_explain)

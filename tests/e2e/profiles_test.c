@@ -49,7 +49,8 @@ TEST(credentials_stay_unreadable_under_every_profile)
 TEST(an_unknown_profile_is_refused_with_the_list_of_those_built_in)
 {
     fence("");
-    assert_refused(run("stile --use pyhton -- true"), 125, "built in are git, go, java, node, pty, python, rust, shm,");
+    assert_refused(run("stile --use pyhton -- true"), 125,
+                   "built in are git, github, go, java, node, pty, python, rust, shm,");
     assert_refused(run("stile --use .system-user -- true"), 125, ".system-user");
     write_file("../home/.config/stile/elsewhere.policy", "network = on\n");
     assert_refused(run("stile --use ../elsewhere -- true"), 125, "../elsewhere");

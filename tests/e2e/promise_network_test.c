@@ -4,11 +4,6 @@
 #include <linux/netlink.h>
 #include <netinet/in.h>
 
-static bool fence_with_port(const char *key, int port)
-{
-    return fence_if(landlock_abi() >= ABI_TCP, text("%s = %d", key, port));
-}
-
 static void assert_blocked(const char *action, struct server server, const char *denial)
 {
     assert_probe(confined("%s", action), denial);
@@ -59,8 +54,7 @@ TEST(connect_opens_one_tcp_port_in_both_families)
         struct server granted = serve_tcp(version == 4 ? AF_INET : AF_INET6);
         struct server other = serve_tcp(version == 4 ? AF_INET : AF_INET6);
         const char *prefix = version == 4 ? "" : "v6:";
-        if (!fence_with_port("connect", granted.port))
-            return;
+        fence("connect = %d", granted.port);
         assert_delivered(text("tcp_send %s%d", prefix, granted.port), granted);
         assert_blocked(text("tcp_send %s%d", prefix, other.port), other, "EACCES");
     }
@@ -69,8 +63,7 @@ TEST(connect_opens_one_tcp_port_in_both_families)
 TEST(connect_opens_neither_udp_nor_a_listener_on_its_port)
 {
     struct server server = serve_udp(AF_INET);
-    if (!fence_with_port("connect", server.port))
-        return;
+    fence("connect = %d", server.port);
     assert_blocked(text("udp_send %d", server.port), server, "EACCES");
     assert_probe(confined("tcp_listen %d", server.port), "EACCES");
     assert_probe(confined("udp_bind %d", unused_port()), "EACCES");
@@ -79,8 +72,7 @@ TEST(connect_opens_neither_udp_nor_a_listener_on_its_port)
 
 TEST(connect_leaves_a_way_to_resolve_names)
 {
-    if (!fence_with_port("connect", unused_port()))
-        return;
+    fence("connect = %d", unused_port());
     if (landlock_abi() >= ABI_UDP)
         assert_probe(confined("socket %d %d 0", AF_INET, SOCK_DGRAM), "ok");
     else
@@ -91,8 +83,7 @@ TEST(listen_opens_one_tcp_port_and_no_way_out)
 {
     struct server other = serve_tcp(AF_INET);
     int port = unused_port();
-    if (!fence_with_port("listen", port))
-        return;
+    fence("listen = %d", port);
     struct process *listener = start("stile -- probe tcp_serve %d", port);
     await_output(listener, "listening");
     assert_probe(unconfined("tcp_send %d", port), "ok");
@@ -106,16 +97,17 @@ TEST(listen_opens_one_tcp_port_and_no_way_out)
 
 TEST(listen_zero_opens_only_a_port_that_the_kernel_picks)
 {
-    if (!fence_with_port("listen", 0))
-        return;
+    fence("listen = %d", 0);
     assert_probe(confined("tcp_listen 0"), "ok");
     assert_probe(confined("tcp_listen %d", unused_port()), "EACCES");
 }
 
-TEST(a_port_line_cannot_stop_a_listener_that_never_binds)
+TEST(only_a_gate_stops_a_listener_that_never_binds)
 {
-    if (fence_with_port("connect", unused_port()))
-        assert_probe(confined("listen_unbound"), "ok");
+    fence("connect = %d", unused_port());
+    assert_probe(confined("listen_unbound"), landlock_abi() >= ABI_TCP ? "ok" : "EACCES");
+    fence("connect = localhost:%d", unused_port());
+    assert_probe(confined("listen_unbound"), "EACCES");
 }
 
 TEST(mptcp_does_not_get_round_the_port_rules)
@@ -124,8 +116,8 @@ TEST(mptcp_does_not_get_round_the_port_rules)
     const char *action = text("mptcp_send %d", server.port);
     fence("");
     assert_blocked(action, server, "EACCES");
-    if (fence_with_port("connect", server.port ^ 1))
-        assert_blocked(action, server, "EACCES");
+    fence("connect = %d", server.port ^ 1);
+    assert_blocked(action, server, "EACCES");
     /* A kernel without MPTCP fails in another way, so the denials were the fence's. */
     assert_probe(unconfined("%s", action), "ok|EPROTONOSUPPORT|ENOPROTOOPT|EINVAL");
 }
@@ -134,8 +126,7 @@ TEST(fast_open_does_not_get_round_the_port_rules)
 {
     const char *calls[] = {"sendto", "sendmsg", "sendmmsg", "connect"};
     struct server server = serve_tcp(AF_INET);
-    if (!fence_with_port("connect", server.port ^ 1))
-        return;
+    fence("connect = %d", server.port ^ 1);
     for (size_t i = 0; i < LENGTH_OF(calls); i++) {
         const char *action = text("fast_open %d %s", server.port, calls[i]);
         assert_blocked(action, server, "EACCES|EPERM|EOPNOTSUPP");
@@ -161,7 +152,7 @@ TEST(no_other_kind_of_socket_opens_under_any_grant)
         {AF_NETLINK, SOCK_RAW, NETLINK_SOCK_DIAG},
         {AF_NETLINK, SOCK_RAW, NETLINK_KOBJECT_UEVENT},
     };
-    const char *policies[] = {"", landlock_abi() >= ABI_TCP ? "connect = 443" : "", "network = on"};
+    const char *policies[] = {"", "connect = 443", "network = own", "network = on"};
 
     for (size_t i = 0; i < LENGTH_OF(policies); i++) {
         fence("%s", policies[i]);
@@ -182,9 +173,8 @@ TEST(high_bits_in_an_argument_do_not_open_a_socket)
     assert_probe(confined("%s", type), "EACCES");
     assert_probe(unconfined("%s", family), "ok");
     assert_probe(unconfined("%s", type), "ok");
-    if (fence_with_port("connect", unused_port()))
-        assert_probe(confined("syscall %d %d %d %ld", SYS_socket, AF_INET, SOCK_STREAM, IPPROTO_MPTCP | high),
-                     "EACCES");
+    fence("connect = %d", unused_port());
+    assert_probe(confined("syscall %d %d %d %ld", SYS_socket, AF_INET, SOCK_STREAM, IPPROTO_MPTCP | high), "EACCES");
 }
 
 TEST(the_list_of_interfaces_needs_a_network_grant)

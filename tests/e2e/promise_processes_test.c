@@ -2,6 +2,7 @@
 #include "e2e/promise.h"
 
 #include <linux/keyctl.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/msg.h>
 #include <sys/resource.h>
@@ -66,14 +67,49 @@ TEST(another_process_gets_no_new_limit)
     assert_spares_others("limit_files ", " 16", "EPERM");
 }
 
-TEST(another_process_is_not_rescheduled)
+/* The nice value, the policy, the class of input and output, and the number of processors. */
+static const char *scheduling_of(pid_t process)
 {
-    assert_spares_others("set_affinity ", "", "EPERM");
-    assert_spares_others("set_scheduler ", "", "EPERM");
-    assert_spares_others("set_scheduler_parameters ", "", "EPERM");
-    assert_spares_others("set_scheduler_attributes ", "", "EPERM");
-    assert_spares_others(text("syscall %d %d ", SYS_setpriority, PRIO_PROCESS), text(" %d", LOWEST_PRIORITY), "EPERM");
-    assert_spares_others(text("syscall %d %d ", SYS_ioprio_set, IOPRIO_OF_PROCESS), text(" %d", IOPRIO_IDLE), "EPERM");
+    cpu_set_t processors;
+    assert_int_equal(sched_getaffinity(process, sizeof processors, &processors), 0);
+    return text("%s %ld %d", run("cut -d' ' -f19,41 /proc/%d/stat", process).out,
+                syscall(SYS_ioprio_get, IOPRIO_OF_PROCESS, process), CPU_COUNT(&processors));
+}
+
+TEST(another_process_is_not_rescheduled_and_only_a_gate_says_so)
+{
+    const char *const actions[][2] = {
+        {"set_affinity ", ""},
+        {"set_scheduler ", ""},
+        {"set_scheduler_parameters ", ""},
+        {"set_scheduler_attributes ", ""},
+        {text("syscall %d %d ", SYS_setpriority, PRIO_PROCESS), text(" %d", LOWEST_PRIORITY)},
+        {text("syscall %d %d ", SYS_ioprio_set, IOPRIO_OF_PROCESS), text(" %d", IOPRIO_IDLE)},
+    };
+    fence("");
+    /* It has no more capabilities than the command, so for root too it is the fence that spares it. */
+    pid_t bystander = start_bystander("stile --")->pid;
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    assert_int_equal(sched_setaffinity(bystander, sizeof one, &one), 0);
+    const char *before = scheduling_of(bystander);
+    for (size_t i = 0; i < LENGTH_OF(actions); i++) {
+        assert_probe(confined("%s%d%s", actions[i][0], bystander, actions[i][1]), "ok");
+        assert_probe(run("stile --network own -- probe %s%d%s", actions[i][0], bystander, actions[i][1]), "EPERM");
+    }
+    assert_string_equal(scheduling_of(bystander), before);
+    for (size_t i = 0; i < LENGTH_OF(actions); i++)
+        assert_probe(unconfined("%s%d%s", actions[i][0], bystander, actions[i][1]), "ok");
+    assert_string_not_equal(scheduling_of(bystander), before);
+}
+
+TEST(with_a_gate_a_command_reschedules_its_own_processes_by_number)
+{
+    const char *line = "stile %s -- sh -c 'probe set_scheduler $$; cut -d\" \" -f41 /proc/$$/stat'";
+    fence("");
+    assert_out_has(run(line, "--network own"), text("ok\n%d\n", SCHED_BATCH));
+    assert_out_has(run(line, ""), text("ok\n%d\n", SCHED_OTHER));
 }
 
 /* "Group 0" is the caller's own, and holds the shell that started stile. */

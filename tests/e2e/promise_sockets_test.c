@@ -56,8 +56,7 @@ TEST(a_socket_line_opens_that_socket_alone)
 {
     struct server granted = serve_unix(SOCK_STREAM, "../outside/granted");
     struct server neighbour = serve_unix(SOCK_STREAM, "../outside/neighbour");
-    if (!fence_if(landlock_abi() >= ABI_UNIX, "socket = ../outside/granted"))
-        return;
+    fence("socket = ../outside/granted");
     assert_reachable(granted);
     assert_unreachable(neighbour);
     assert_unreachable(serve_unix(SOCK_STREAM, abstract_name(SOCK_STREAM)));

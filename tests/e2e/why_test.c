@@ -86,7 +86,7 @@ TEST(a_malformed_question_is_an_error_and_not_an_answer)
     assert_refused(run("stile why read ''"), 125, "usage");
     assert_refused(run("stile why delete file"), 125, "usage");
     assert_refused(run("stile why connect 65536"), 125, "65536");
-    assert_refused(run("stile why connect localhost:80"), 125, "host");
+    assert_refused(run("stile why connect example.com:http"), 125, "port");
 }
 
 /* The property tests. A failure prints its seed and its policy. */

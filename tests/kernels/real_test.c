@@ -123,9 +123,6 @@ TEST(explain_leads_to_lines_that_this_kernel_can_enforce)
         const char *line = text("stile --explain -- probe %s", actions[i]);
         fence("");
         take_offer(run("%s", line));
-        /* These kernels do not show a UDP socket's port, so the first guess is a name lookup. */
-        if (actions[i] == udp && landlock_abi() >= ABI_TCP && landlock_abi() < ABI_UDP)
-            take_offer(run("%s", line));
         assert_err_has(assert_probe(run("%s", line), "ok"), "nothing was denied");
     }
 }

@@ -27,13 +27,13 @@ TEST(at_abi_1_a_file_is_renamed_within_its_directory_only)
     assert_probe(run("%s -- probe rename directory/renamed moved", stile_at(ABI_REFER)), "ok");
 }
 
-TEST(below_abi_9_explain_says_that_a_denied_unix_socket_may_not_matter)
+TEST(below_abi_9_explain_offers_own_for_a_unix_server)
 {
     need_abi(ABI_REFER);
     fence("");
     struct result result = run("%s --explain -- probe unix_talk_to_self own", stile_at(ABI_REFER));
-    assert_err_has(assert_probe(result, "EACCES"), "\n# make a UNIX socket, which glibc tries");
-    assert_err_has(result, "only 'socket = any' allows that");
+    assert_err_has(assert_probe(result, "EACCES"), "\nnetwork = own ");
+    assert_probe(run("%s --network own -- probe unix_talk_to_self own", stile_at(ABI_REFER)), "ok");
 }
 
 TEST(below_abi_3_explain_reports_what_the_filter_refuses_inside_the_root)

@@ -58,23 +58,17 @@ void assert_check_tells_the_truth(const char *stile, int abi)
 struct newer_line {
     int abi;
     const char *line;
-    const char *nearest; /* NULL where no line comes near. */
     const char *allowed;
     const char *denied;
 };
 
-static void assert_refused_with_nearest(const char *stile, const struct newer_line *newer)
+static void assert_line_is_refused(const char *stile, const struct newer_line *newer)
 {
     const char *need = text("Landlock ABI %d", newer->abi);
     struct result launch = assert_refused(run("%s -- probe write ran", stile), 125, "stile.policy:3:");
     assert_err_has(launch, need);
     assert_absent("ran");
     assert_out_has(assert_status(run("%s check --json", stile), 125), need);
-    if (newer->nearest != NULL) {
-        assert_err_has(launch, text("'%s'", newer->nearest));
-        fence("%s", newer->nearest);
-        assert_probe(run("%s -- probe %s", stile, newer->allowed), "ok");
-    }
 }
 
 void assert_lines_are_enforced_or_refused(const char *stile, int abi)
@@ -83,17 +77,15 @@ void assert_lines_are_enforced_or_refused(const char *stile, int abi)
     const char *granted = serve_unix(SOCK_STREAM, text("../outside/granted-%d", abi)).path;
     const char *other = serve_unix(SOCK_STREAM, text("../outside/other-%d", abi)).path;
     const struct newer_line lines[] = {
-        {ABI_TCP, text("connect = %d", port), "network = on", text("tcp_send %d", port),
-         text("tcp_send %d", serve_tcp(AF_INET).port)},
-        {ABI_TCP, "listen = 0", "network = on", "tcp_listen 0", text("tcp_listen %d", unused_port())},
-        {ABI_UNIX, text("socket = %s", granted), "socket = any", text("unix_send %s", granted),
-         text("unix_send %s", other)},
-        {ABI_SCOPES, "require = signals", NULL, "pid", text("kill %d %d", getpid(), SIGWINCH)},
+        {1, text("connect = %d", port), text("tcp_send %d", port), text("tcp_send %d", serve_tcp(AF_INET).port)},
+        {1, "listen = 0", "tcp_listen 0", text("tcp_listen %d", unused_port())},
+        {1, text("socket = %s", granted), text("unix_send %s", granted), text("unix_send %s", other)},
+        {ABI_SCOPES, "require = signals", "pid", text("kill %d %d", getpid(), SIGWINCH)},
     };
     for (const struct newer_line *each = lines; each < lines + LENGTH_OF(lines); each++) {
         fence("%s", each->line);
         if (abi < each->abi) {
-            assert_refused_with_nearest(stile, each);
+            assert_line_is_refused(stile, each);
         } else {
             assert_probe(run("%s -- probe %s", stile, each->allowed), "ok");
             assert_probe(run("%s -- probe %s", stile, each->denied), "EACCES|EPERM");

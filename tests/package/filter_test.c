@@ -59,7 +59,7 @@ static int verdict(unsigned sockets, unsigned calls, struct seccomp_data call)
             at += step.k;
         } else if (step.code != (BPF_RET | BPF_K)) {
             at += jumps(step, value) ? step.jt : step.jf;
-        } else if (step.k == SECCOMP_RET_ALLOW) {
+        } else if ((step.k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ALLOW) {
             return ALLOWED;
         } else {
             assert_int_equal(step.k & SECCOMP_RET_ACTION_FULL, SECCOMP_RET_ERRNO);
@@ -71,7 +71,8 @@ static int verdict(unsigned sockets, unsigned calls, struct seccomp_data call)
 
 static int reviewed_verdict(const char *name)
 {
-    static const int verdicts[] = {[SYSCALL_ALLOWED] = ALLOWED, [SYSCALL_DENIED] = EPERM, [SYSCALL_ABSENT] = ENOSYS};
+    static const int verdicts[] = {
+        [SYSCALL_ALLOWED] = ALLOWED, [SYSCALL_DENIED] = EPERM, [SYSCALL_ABSENT] = ENOSYS, [SYSCALL_SYSTEM_V] = EPERM};
     if (strcmp(name, "socket") == 0 || strcmp(name, "socketpair") == 0)
         return EACCES; /* Family 0. */
     for (size_t i = 0; i < SYSCALL_CLASSES; i++) {
@@ -103,6 +104,7 @@ TEST(in_every_variant_the_chosen_calls_are_judged_by_the_numbers_of_this_archite
         assert_int_equal(verdict(sockets, calls, CALL(SYS_execveat, 0)), ALLOWED);
         assert_int_equal(verdict(sockets, calls, CALL(SYS_mount, 0)), EPERM);
         assert_int_equal(verdict(sockets, calls, CALL(SYS_keyctl, 0)), EPERM);
+        assert_int_equal(verdict(sockets, calls, CALL(SYS_shmget, 0)), calls & CALLS_SYSTEM_V ? ALLOWED : EPERM);
         assert_int_equal(verdict(sockets, calls, CALL(SYS_io_uring_setup, 0)), ENOSYS);
         assert_int_equal(verdict(sockets, calls, CALL(SYSCALL_NEWEST + 1, 0)), ENOSYS);
         assert_int_equal(verdict(sockets, calls, CALL(SYS_socket, AF_INET, SOCK_STREAM)),

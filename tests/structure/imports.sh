@@ -5,7 +5,7 @@
 #   imports.sh handles OBJECT...  outside launcher/system/, none names a file by its path
 set -euo pipefail
 
-pure_functions='[mc]alloc|free|abort|qsort|bsearch|explicit_bzero|v?snprintf|strtou?ll?|to(lower|upper)'
+pure_functions='[mc]alloc|free|abort|qsort|bsearch|explicit_bzero|v?snprintf|strtou?ll?|to(lower|upper)|inet_(pton|ntop)'
 pure_functions+='|mem(chr|rchr|cmp|cpy|pcpy|move|mem|set)|stpn?cpy'
 pure_functions+='|str(n?len|n?cmp|n?casecmp|n?cpy|r?chr|chrnul|str|c?spn|pbrk|sep)'
 compiler_support='_GLOBAL_OFFSET_TABLE_|stack_chk_(fail|guard)|ctype_(b|tolower|toupper)_loc|errno_location'

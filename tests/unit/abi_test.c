@@ -44,8 +44,7 @@ static const char *network_of(const struct plan *plan)
     unsigned sockets = plan->network.socket_filter;
     return text("%s[%s%s%s%s%s ]%s%s", all, sockets & SOCKETS_TCP ? " tcp" : "", sockets & SOCKETS_UDP ? " udp" : "",
                 sockets & SOCKETS_PING ? " ping" : "", sockets & SOCKETS_ROUTE ? " route" : "",
-                sockets & SOCKETS_UNIX ? " unix" : "", resolver ? resolver : "",
-                plan->call_filter & CALLS_INERT_INET ? "inert" : "");
+                sockets & SOCKETS_UNIX ? " unix" : "", resolver ? resolver : "", plan->network.has_gate ? "gate" : "");
 }
 
 /* `golden` is the plan at `first` and each later ABI up to `last`. */
@@ -109,12 +108,10 @@ TEST(with_no_grant_no_socket_is_made_until_landlock_can_confine_unix_ones)
     assert_network("", 9, 11, "[ unix ]");
 }
 
-TEST(a_port_needs_abi_4_and_dns_goes_over_tcp_below_abi_10)
+TEST(a_port_needs_the_gate_below_abi_4_and_dns_goes_over_tcp_below_abi_10)
 {
-    for (int abi = 1; abi <= 3; abi++) {
-        assert_error(decide("connect = 443", (struct facts){.abi = abi}, NULL), "it can enforce is 'network = on'");
-        assert_error(decide("listen = 80", (struct facts){.abi = abi}, NULL), "p:1: 'listen' needs Landlock ABI 4");
-    }
+    assert_network("connect = 443", 1, 3, "443:0x2 53:0x2 [ tcp udp route ]gate");
+    assert_network("listen = 80", 1, 3, "80:0x1 [ tcp udp route ]gate");
     const char *source = "connect = 443\nconnect = 80";
     assert_network(source, 4, 8, "443:0x2 53:0x2 80:0x2 [ tcp route ]use-vc");
     assert_network(source, 9, 9, "443:0x2 53:0x2 80:0x2 [ tcp route unix ]use-vc");
@@ -133,15 +130,13 @@ TEST(an_open_or_local_network_works_at_every_abi_and_keeps_the_other_rights)
     }
 }
 
-TEST(a_socket_by_path_needs_abi_9_and_any_socket_works_everywhere)
+TEST(a_socket_by_path_needs_the_gate_below_abi_9_and_any_socket_works_everywhere)
 {
     for (int abi = 1; abi <= 11; abi++) {
-        const struct plan *plan = NULL;
-        bool decided = decide("socket = /file", (struct facts){.abi = abi}, &plan);
-        if (abi < 9)
-            assert_error(decided, "the nearest line that it can enforce is 'socket = any'");
-        else
-            assert_true(decided && plan_rights(plan, plan->rules[1].access, false) == 0x10000);
+        const struct plan *plan = plan_at(abi, "socket = /file");
+        assert_int_equal(plan->network.has_gate, abi < 9);
+        assert_int_equal(plan->network.gate.socket_count, abi < 9);
+        assert_int_equal(plan_rights(plan, plan->rules[1].access, false), abi < 9 ? 0 : 0x10000);
         assert_handles(plan_at(abi, "socket = any"), kernel[abi].files & 0xffff, kernel[abi].network,
                        kernel[abi].scopes & 0x2);
     }
@@ -163,17 +158,42 @@ TEST(four_promises_hold_at_every_abi_and_that_about_signals_from_abi_6)
     }
 }
 
-TEST(explaining_lets_a_program_make_only_the_sockets_that_landlock_can_hold)
+TEST(hosts_and_own_servers_have_a_gate_at_every_abi_and_open_nothing_in_landlock)
+{
+    for (char **source = WORDS("connect = example.com", "connect = localhost:80", "network = own"); *source; source++) {
+        for (int abi = 1; abi <= 11; abi++)
+            assert_handles(plan_at(abi, *source), kernel[abi].files, kernel[abi].network, kernel[abi].scopes);
+        assert_network(*source, 1, 8, "[ tcp udp route ]gate");
+        assert_network(*source, 9, 11, "[ tcp udp route unix ]gate");
+    }
+}
+
+TEST(explaining_adds_a_gate_that_allows_nothing_more)
 {
     for (int abi = 1; abi <= 11; abi++) {
         const struct plan *strict = plan_at(abi, "");
-        const struct plan *plan = plan_with_inert_sockets(arena, strict);
+        const struct plan *plan = plan_with_gate(arena, strict);
+        const struct gate_rules *gate = &plan->network.gate;
         assert_text(network_of(strict), abi < 9 ? "[ ]" : "[ unix ]");
-        assert_text(network_of(plan), abi < 4    ? "[ ]"
-                                      : abi < 9  ? "[ tcp ]inert"
-                                      : abi < 10 ? "[ tcp unix ]inert"
-                                                 : "[ tcp udp unix ]inert");
+        assert_text(network_of(plan), abi < 9 ? "[ tcp udp route ]gate" : "[ tcp udp route unix ]gate");
+        assert_true(!gate->own && !gate->host_count && !gate->listening.count && gate->unix_servers == (abi >= 9));
     }
-    const struct plan *listening = plan_with_inert_sockets(arena, plan_at(11, "listen = 80"));
-    assert_text(network_of(listening), "80:0x1 [ tcp route unix ]");
+}
+
+TEST(inside_a_gate_nothing_is_left_to_landlocks_rules_on_ports_and_sockets)
+{
+    const struct facts inside = {.abi = 11, .beneath_gate = true};
+    assert_text(network_of(plan_of("", inside)), "[ ]");
+    assert_true(plan_of("connect = 443", inside)->network.has_gate
+                && plan_of("socket = /file", inside)->network.has_gate);
+    assert_non_null(plan_of("", inside)->broken[PROMISE_SIGNALS]);
+}
+
+TEST(a_privileged_port_has_a_gate_only_where_the_caller_could_bind_it)
+{
+    const struct facts root = {.abi = 11, .privileged_ports = 1024};
+    assert_true(plan_of("listen = 80", root)->network.gate.binds_privileged);
+    assert_true(plan_of("listen = 80\nnetwork = on", root)->network.has_gate);
+    assert_false(plan_of("listen = 1024\nlisten = 0", root)->network.has_gate
+                 || plan_at(11, "listen = 80")->network.has_gate);
 }

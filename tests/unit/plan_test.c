@@ -16,9 +16,11 @@ static const char *modes(const struct plan *plan, const char *path)
                 plan_judge(plan, path, ACCESS_EXEC).allowed ? 'x' : '-');
 }
 
-static struct verdict judge_port(const struct plan *plan, enum network_right right, uint64_t port)
+static struct verdict judge_port(const struct plan *plan, enum network_right right, uint16_t port)
 {
-    return network_judge_port(&plan->network, right, port);
+    return right == RIGHT_BIND_TCP
+               ? network_judge_listen(&plan->network, port)
+               : network_judge_connect(&plan->network, &(struct host_line){.kind = HOST_ANY, .port = port});
 }
 
 TEST(each_kind_of_grant_gives_its_access_beneath_its_path_and_nowhere_else)
@@ -130,10 +132,9 @@ TEST(a_port_is_open_in_one_direction_and_connect_also_opens_dns)
 {
     const struct plan *plan = plan_of("listen = 8080\n" LOW "connect = 443", newest);
     assert_int_equal(judge_port(plan, RIGHT_CONNECT_TCP, 443).entry->origin.line, 4);
-    assert_true(judge_port(plan, RIGHT_BIND_TCP, 8080).allowed && judge_port(plan, RIGHT_SEND_UDP, 53).allowed);
+    assert_true(judge_port(plan, RIGHT_BIND_TCP, 8080).allowed && judge_port(plan, RIGHT_CONNECT_TCP, 53).allowed);
     assert_false(judge_port(plan, RIGHT_CONNECT_TCP, 8080).allowed);
     assert_false(judge_port(plan, RIGHT_BIND_TCP, 443).allowed);
-    assert_false(judge_port(plan, RIGHT_SEND_UDP, 443).allowed);
     assert_false(judge_port(plan_of("listen = 80", newest), RIGHT_CONNECT_TCP, 53).allowed);
 }
 

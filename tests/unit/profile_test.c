@@ -66,7 +66,7 @@ TEST(a_profile_holds_only_grants_and_variables)
 TEST(a_missing_profile_is_an_error_that_lists_the_built_in_ones)
 {
     assert_error(expands("\nuse = ruby", NO_WORDS),
-                 "p:2: there is no profile 'ruby'; built in are git, go, java, node, pty, python, rust, shm,");
+                 "p:2: there is no profile 'ruby'; built in are git, github, go, java, node, pty, python, rust, shm,");
     assert_error(expands("use = unreadable", NO_WORDS), "p:1: cannot read it");
 }
 
@@ -99,13 +99,16 @@ TEST(cycles_deep_nesting_and_explosions_are_refused)
     assert_error(expands(programs, WORDS("big", repeated("read = a\n", 10000))), "limit of 200,000");
 }
 
-TEST(no_built_in_profile_needs_a_path_opens_the_network_or_writes_outside_dev)
+TEST(no_built_in_profile_needs_a_path_opens_more_than_its_own_hosts_or_writes_outside_dev)
 {
     for (const struct built_in_profile *profile = built_in_profiles; profile->name; profile++) {
         struct grants lines = {0};
         assert_ok(profile_add_built_in(arena, &lines, profile->name, &err));
-        assert_non_null(lines.paths.first);
-        assert_true(!lines.network && !lines.ports.first && !lines.any_socket);
+        assert_true(lines.paths.first || lines.ports.first);
+        assert_true(!lines.network && !lines.any_socket);
+        FOR_EACH (entry, lines.ports.first)
+            assert_true(text_equal(profile->name, "github") && entry->host->name
+                        && strstr(entry->host->name, "github"));
         FOR_EACH (entry, lines.paths.first) {
             assert_true(entry->built_in && entry->optional && entry->key != KEY_SOCKET);
             assert_true(entry->key != KEY_WRITE || text_starts(entry->text, "/dev/"));

@@ -67,11 +67,10 @@ TEST(a_port_is_one_number_and_only_listen_takes_0)
     assert_int_equal(number_of("connect", "1"), 1);
     assert_int_equal(number_of("connect", "65535"), 65535);
     assert_int_equal(number_of("listen", "0"), 0);
-    assert_rejects("connect",
-                   WORDS("0", "65536", "-1", "+1", "80 443", "80-90", "0x50", "https", "18446744073709551696"),
-                   "from 1 to 65535");
+    assert_rejects("connect", WORDS("0", "65536", "-1", "+1", "80-90", "18446744073709551696"), "from 1 to 65535");
     assert_rejects("listen", WORDS("65536"), "from 0 to 65535");
-    assert_rejects("connect", WORDS("example.com:443", "[::1]:80", ":80"), "ports are not hosts");
+    assert_rejects("connect", WORDS("80 443", "0x50", "https", ":80"), "'connect' cannot take");
+    assert_rejects("listen", WORDS("127.0.0.1:80"), "write 'network = own'");
 }
 
 TEST(a_number_is_whole_and_a_newer_format_is_refused_by_name)

@@ -59,12 +59,12 @@ _stile_offer() {
     --user) listing=user ;;
     --socket) fixed='any' ;;
     --audit) fixed='stderr no' ;;
-    --network) fixed='off local on' ;;
+    --network) fixed='off own local on' ;;
     --home) fixed='private real' ;;
     --unlisted) fixed='run refuse' ;;
     --require) fixed='files network sockets processes signals metadata' ;;
     --use)
-        fixed='git go java node pty python rust shm'
+        fixed='git github go java node pty python rust shm'
         for word in "${XDG_CONFIG_HOME:-$HOME/.config}"/stile/profiles/*.policy; do
             word=${word##*/}
             # compgen would expand a name that holds anything else.

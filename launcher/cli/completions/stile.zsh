@@ -63,12 +63,12 @@ if [[ -n $option ]]; then
     --user) listing=(_users) ;;
     --socket) fixed=(any) ;;
     --audit) fixed=(stderr no) ;;
-    --network) fixed=(off local on) ;;
+    --network) fixed=(off own local on) ;;
     --home) fixed=(private real) ;;
     --unlisted) fixed=(run refuse) ;;
     --require) fixed=(files network sockets processes signals metadata) ;;
     --use)
-        fixed=(git go java node pty python rust shm)
+        fixed=(git github go java node pty python rust shm)
         fixed+=(${XDG_CONFIG_HOME:-$HOME/.config}/stile/profiles/*.policy(N:t:r))
         ;;
     esac

@@ -23,7 +23,6 @@ struct denials {
     size_t remark_count;
 };
 
-void denials_before(struct denials *denials, const struct call *call);
 void denials_after(struct denials *denials, const struct call *call, int error);
 /* Prints the lines on standard error, ready to paste. */
 void denials_report(struct denials *denials, const struct mask *mask);

@@ -1,103 +1,56 @@
-/* The denials that concern ports and sockets. */
+/* The denials that concern sockets. A gate reports hosts and servers itself; this is for the rest. */
+#include "launcher/gate/endpoint.h"
 #include "launcher/monitor/explain/denials.h"
-#include "launcher/system/processes.h"
+#include "launcher/system/thread.h"
 
 #include <errno.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #define ANY_SOCKET "only 'socket = any' allows that, which would expose credentials behind agents' sockets"
-#define NAME_LOOKUP "look up a name: any 'connect' line allows that, and then the port shows"
-
-union address {
-    struct sockaddr_in inet; /* IPv6 has its port in the same place. */
-    struct sockaddr_un local;
-    char bytes[sizeof(struct sockaddr_un) + 1];
-};
-
-/* A copy of the socket that is the call's first argument. */
-static int borrow_socket(struct arena *scratch, const struct call *call)
-{
-    CLOSING int process = (int)syscall(SYS_pidfd_open, processes_status_number(scratch, call->pid, "Tgid"), 0);
-    return process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, (int)call->arguments[0], 0);
-}
-
-static int socket_option(int handle, int name)
-{
-    int value = 0;
-    return getsockopt(handle, SOL_SOCKET, name, &value, &(socklen_t){sizeof value}) == 0 ? value : -1;
-}
-
-/* The filter makes listen do nothing, but a UNIX socket may listen. So the tracer does that, on its own copy of it. */
-void denials_before(struct denials *denials, const struct call *call)
-{
-    if (call->foreign || call->number != SYS_listen || !(denials->plan->call_filter & CALLS_INERT_INET))
-        return;
-    struct arena scratch = {.exhausted = denials->arena->exhausted};
-    CLOSING int handle = borrow_socket(&scratch, call);
-    if (handle < 0)
-        denials_remark(denials, NULL, "listen: this machine does not let --explain see the socket, so nothing listens");
-    else if (socket_option(handle, SO_DOMAIN) == AF_UNIX)
-        (void)listen(handle, (int)call->arguments[1]);
-    else
-        denials_remark(denials, "listen = 0", "listen on a port that the kernel picks");
-    arena_release(&scratch);
-}
+#define NO_GATE "there can be no gate here to tell more"
 
 static void decode_creation(struct denials *denials, struct arena *scratch, const struct call *call)
 {
-    const struct plan *plan = denials->plan;
     int family = (int)call->arguments[0];
     int type = (int)call->arguments[1] & 0xf;
     int protocol = (int)call->arguments[2];
     bool inet = family == AF_INET || family == AF_INET6;
-    if (family == AF_UNIX)
-        denials_remark(denials, NULL,
-                       "make a UNIX socket, which glibc tries at each look-up of a user or host and does not need; on "
-                       "this kernel " ANY_SOCKET);
-    else if (family == AF_NETLINK && !protocol)
-        denials_remark(denials, NULL, "list the network interfaces: any network grant allows that");
-    else if (inet && type == SOCK_DGRAM && (!protocol || protocol == IPPROTO_UDP) && plan->abi >= ABI_TCP
-             && !plan->network.port_count)
-        denials_remark(denials, "connect = 53", "make a UDP socket, most likely to " NAME_LOOKUP);
-    else if (inet && (type == SOCK_STREAM ? !protocol || protocol == IPPROTO_TCP : type == SOCK_DGRAM))
-        denials_remark(denials, plan->network.port_count ? NULL : "network = on",
-                       "make a network socket of a kind that only 'network = on' allows here");
+    bool usual = inet
+                 && (type == SOCK_STREAM ? !protocol || protocol == IPPROTO_TCP
+                                         : type == SOCK_DGRAM && (!protocol || protocol == IPPROTO_UDP));
+    if (family == AF_UNIX && type == SOCK_DGRAM)
+        denials_remark(denials, NULL, "make a UNIX datagram socket: on this kernel " ANY_SOCKET);
+    else if (family == AF_UNIX)
+        denials_remark(denials, NULL, "make a UNIX socket, which glibc often tries and does not need; " NO_GATE);
+    else if (usual || (family == AF_NETLINK && !protocol))
+        denials_remark(denials, NULL, "make a network socket, which takes a 'connect' or 'listen' line; " NO_GATE);
+    else if (inet && type == SOCK_DGRAM && (protocol == IPPROTO_ICMP || protocol == IPPROTO_ICMPV6))
+        denials_remark(denials, "network = on", "make a ping socket: only 'network = on' allows that");
     else
         denials_remark(denials, NULL,
-                       arena_format(scratch,
-                                    "make a socket of family %d, type %d and protocol %d: no "
-                                    "line allows it",
+                       arena_format(scratch, "make a socket of family %d, type %d and protocol %d: no line allows it",
                                     family, type, protocol));
 }
 
 static void decode_port(struct denials *denials, struct arena *scratch, const struct call *call, unsigned port)
 {
-    CLOSING int handle = borrow_socket(scratch, call);
+    CLOSING int socket = thread_borrow(call->pid, (int)call->arguments[0]);
     bool binds = call->number == SYS_bind;
     bool sends = !binds && call->number != SYS_connect;
-    if (sends || socket_option(handle, SO_TYPE) == SOCK_DGRAM) {
-        /* getaddrinfo connects a UDP socket only to sort addresses, so that alone is no reason for a line. */
-        if (port == 53 && !binds)
-            denials_remark(denials, "connect = 53", NAME_LOOKUP);
-        else
-            denials_remark(denials, sends ? "network = on" : NULL,
-                           arena_format(scratch, "%s UDP port %u: only 'network = on' allows that",
-                                        binds   ? "bind"
-                                        : sends ? "send to"
-                                                : "connect to",
-                                        port));
-    } else if (!network_judge_port(&denials->plan->network, binds ? RIGHT_BIND_TCP : RIGHT_CONNECT_TCP, port).allowed
-               && (binds || port)) {
+    /* getaddrinfo connects a UDP socket only to sort addresses, so that alone is no reason for a line. */
+    if (sends || socket_option(socket, SO_TYPE) == SOCK_DGRAM)
+        denials_remark(denials, sends ? "network = on" : NULL,
+                       arena_format(scratch, "%s UDP port %u: only 'network = on' allows that",
+                                    binds   ? "bind"
+                                    : sends ? "send to"
+                                            : "connect to",
+                                    port));
+    else if (!denials->plan->network.has_gate && (binds || port))
         denials_remark(denials, arena_format(scratch, "%s = %u", binds ? "listen" : "connect", port),
                        arena_format(scratch, "%s TCP port %u", binds ? "bind" : "connect to", port));
-    }
 }
 
-static bool read_address(const struct call *call, union address *address)
+static bool read_address(const struct call *call, struct socket_address *address)
 {
     long number = call->number;
     struct msghdr message = {0};
@@ -108,13 +61,13 @@ static bool read_address(const struct call *call, union address *address)
     size_t size = (uint32_t)(direct                 ? call->arguments[2]
                              : number == SYS_sendto ? call->arguments[5]
                                                     : message.msg_namelen);
-    return at && call_read(call, at, address, size < sizeof address->local ? size : sizeof address->local);
+    return at && call_read(call, at, address->bytes, size < sizeof address->local ? size : sizeof address->local);
 }
 
 void denials_decode_socket(struct denials *denials, struct arena *scratch, const struct call *call, int error)
 {
     long number = call->number;
-    union address address = {0};
+    struct socket_address address = {.bytes = {0}};
     if (error == EACCES && (number == SYS_socket || number == SYS_socketpair))
         decode_creation(denials, scratch, call);
     if (!read_address(call, &address))
@@ -128,6 +81,6 @@ void denials_decode_socket(struct denials *denials, struct arena *scratch, const
     else if (family == AF_UNIX && !*path && error == EPERM)
         denials_remark(denials, NULL,
                        arena_format(scratch, "connect to the abstract socket @%s: " ANY_SOCKET, path + 1));
-    else if ((family == AF_INET || family == AF_INET6) && error == EACCES && denials->plan->network.mode == NETWORK_OFF)
-        decode_port(denials, scratch, call, ntohs(address.inet.sin_port));
+    else if ((family == AF_INET || family == AF_INET6) && error == EACCES && !network_is_open(&denials->plan->network))
+        decode_port(denials, scratch, call, ntohs(address.v4.sin_port)); /* IPv6 has its port in the same place. */
 }

@@ -15,7 +15,8 @@ static long trace(enum __ptrace_request request, pid_t pid, unsigned long addres
     return syscall(SYS_ptrace, request, pid, address, data);
 }
 
-bool tracer_prepare(struct arena *arena, const struct launch *launch, struct tracer *tracer)
+bool tracer_prepare(struct arena *arena, const struct launch *launch, const struct plan *enforced,
+                    struct tracer *tracer)
 {
     *tracer = (struct tracer){.wanted = launch->overrides->explain};
     if (!tracer->wanted)
@@ -23,19 +24,15 @@ bool tracer_prepare(struct arena *arena, const struct launch *launch, struct tra
     tracer->denials =
         (struct denials){.arena = arena,
                          .launch = launch,
-                         .plan = plan_with_inert_sockets(arena, launch->plan),
+                         .plan = enforced,
                          .suggester = suggester_make(arena, launch->plan->resolved, launch->request->environment)};
     return pipe2(tracer->pipe, O_CLOEXEC) == 0;
 }
 
-bool tracer_await(const struct tracer *tracer, const struct plan **plan)
+bool tracer_await(const struct tracer *tracer)
 {
-    char attached = 0;
-    if (tracer->wanted && (close(tracer->pipe[1]) != 0 || read(tracer->pipe[0], &attached, 1) != 1))
-        return false;
-    if (attached)
-        *plan = tracer->denials.plan;
-    return true;
+    char go = 0;
+    return !tracer->wanted || (close(tracer->pipe[1]) == 0 && read(tracer->pipe[0], &go, 1) == 1);
 }
 
 void tracer_attach(struct tracer *tracer, pid_t child)
@@ -46,7 +43,7 @@ void tracer_attach(struct tracer *tracer, pid_t child)
         return;
     tracer->attached = trace(PTRACE_SEIZE, child, 0, options) == 0;
     tracer->error = tracer->attached ? 0 : errno;
-    (void)!write(tracer->pipe[1], &(char){(char)tracer->attached}, 1);
+    (void)!write(tracer->pipe[1], "", 1);
     handle_close(&tracer->pipe[0]);
     handle_close(&tracer->pipe[1]);
 }
@@ -67,7 +64,6 @@ static void observe(struct tracer *tracer, pid_t pid)
         memcpy(call->arguments, info.entry.args, sizeof call->arguments);
         /* These two never return, so they would stay in the list. */
         tracer->call_count += index == tracer->call_count && call->number != SYS_exit && call->number != SYS_exit_group;
-        denials_before(&tracer->denials, call);
     } else if (index < tracer->call_count) {
         if (info.op == PTRACE_SYSCALL_INFO_EXIT && info.exit.is_error)
             denials_after(&tracer->denials, &tracer->calls[index], (int)-info.exit.rval);
@@ -102,9 +98,13 @@ int tracer_resume(struct tracer *tracer, pid_t pid, int status)
     return 0;
 }
 
-void tracer_report(struct tracer *tracer, const struct mask *mask)
+void tracer_report(struct tracer *tracer, const struct gate_denial *from_gate, size_t count, const struct mask *mask)
 {
     struct arena *arena = tracer->denials.arena;
+    for (size_t i = 0; tracer->attached && i < count; i++)
+        if (!gate_denial_is_echo(&from_gate[i], from_gate, count))
+            denials_remark(&tracer->denials, gate_denial_line(arena, &from_gate[i]),
+                           gate_denial_text(arena, &from_gate[i]));
     errno = tracer->error;
     if (tracer->wanted && !tracer->attached)
         message_say(arena, arena_format(

@@ -1,10 +1,8 @@
-/*
- * --explain watches the confined command with ptrace, and sees the result of each system call. Where the network is
- * off, the command runs under plan_with_inert_sockets, and the tracer calls listen for its UNIX sockets.
- */
+/* --explain watches the confined command with ptrace, and sees the result of each system call. It changes none. */
 #pragma once
 
 #include "launcher/monitor/explain/denials.h"
+#include "policy/plan/gate_denial.h"
 
 struct tracer {
     bool wanted, attached;
@@ -17,10 +15,11 @@ struct tracer {
 };
 
 /* Before the fork. Where the tracer is not `wanted`, each function here does nothing. */
-MUST_USE bool tracer_prepare(struct arena *arena, const struct launch *launch, struct tracer *tracer);
-/* In the child: waits for tracer_attach, and replaces `*plan` with the one to enforce. */
-MUST_USE bool tracer_await(const struct tracer *tracer, const struct plan **plan);
+MUST_USE bool tracer_prepare(struct arena *arena, const struct launch *launch, const struct plan *enforced,
+                             struct tracer *tracer);
+/* In the child: waits for tracer_attach. */
+MUST_USE bool tracer_await(const struct tracer *tracer);
 void tracer_attach(struct tracer *tracer, pid_t child);
 /* Deals with a stop that wait reported. Returns the signal if it is a stop for job control, else 0. */
 int tracer_resume(struct tracer *tracer, pid_t pid, int status);
-void tracer_report(struct tracer *tracer, const struct mask *mask);
+void tracer_report(struct tracer *tracer, const struct gate_denial *from_gate, size_t count, const struct mask *mask);

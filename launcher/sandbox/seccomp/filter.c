@@ -1,17 +1,81 @@
 #include "launcher/sandbox/seccomp/filter.h"
 
+#include "launcher/system/channel.h"
+#include "launcher/system/resolve.h"
+
+#include <errno.h>
 #include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
-bool filter_load(struct arena *arena, const struct plan *plan, struct error *err)
+enum { WAIT_KILLABLE = 1 << 5 }; /* SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, which older headers lack. */
+
+static int install(const struct sock_filter *code, size_t length, unsigned flags)
+{
+    struct sock_fprog program = {(unsigned short)length, (struct sock_filter *)code};
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}
+
+static bool load_with_gate(struct sock_filter *code, size_t length, const struct plan *plan,
+                           const struct gate_passage *passage, struct error *err)
+{
+    for (size_t i = 0; passage && i < length; i++)
+        if (code[i].code == (BPF_RET | BPF_K) && (code[i].k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_ALLOW
+            && code[i].k & passage->made_by_gate)
+            code[i].k = SECCOMP_RET_USER_NOTIF;
+    /* With WAIT_KILLABLE (Linux 5.19), a signal cannot interrupt a call that the gate has begun to carry out. */
+    CLOSING int listener = install(code, length, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE);
+    char byte = (char)(listener >= 0); /* It tells the gate whether the kernel has that flag. */
+    if (listener < 0 && errno == EINVAL)
+        listener = install(code, length, SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    if (listener < 0 && errno == EBUSY)
+        return network_refuse_gate(
+            &plan->network, "another seccomp listener is in place, as inside a gate or on some WSL2 set-ups", err);
+    if (listener < 0)
+        return FAIL(err, "cannot load the seccomp filter: %m");
+    if (!passage)
+        return true;
+    if (!channel_send(passage->channel, &byte, 1, listener, 0))
+        return FAIL(err, "cannot hand the command's calls to the gate: %m");
+    /* If the gate dies, calls must fail. They would wait for ever while this process held the listener too. */
+    handle_close(&listener);
+    listener = -1;
+    return read(passage->channel, &byte, 1) == 1 || FAIL(err, "the gate did not take the command's calls");
+}
+
+bool filter_load(struct arena *arena, const struct plan *plan, const struct gate_passage *passage, struct error *err)
 {
     const struct filter_part *sockets = &filter_for_sockets[plan->network.socket_filter];
-    const struct filter_part *calls = &filter_for_calls[plan->call_filter];
-    struct sock_fprog program = {.len = (unsigned short)(sockets->length + calls->length)};
-    program.filter = arena_allocate(arena, program.len * sizeof *program.filter);
-    memcpy(program.filter, calls->code, calls->length * sizeof *program.filter);
-    memcpy(program.filter + calls->length, sockets->code, sockets->length * sizeof *program.filter);
-    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0
-           || FAIL(err, "cannot load the seccomp filter: %m");
+    const struct filter_part *calls = &filter_for_calls[plan->call_filter | plan->network.call_filter];
+    size_t length = sockets->length + calls->length;
+    struct sock_filter *code = arena_allocate(arena, length * sizeof *code);
+    memcpy(code, calls->code, calls->length * sizeof *code);
+    memcpy(code + calls->length, sockets->code, sockets->length * sizeof *code);
+    if (plan->network.has_gate)
+        return load_with_gate(code, length, plan, passage, err);
+    return install(code, length, 0) == 0 || FAIL(err, "cannot load the seccomp filter: %m");
+}
+
+bool filter_load_for_worker(void)
+{
+    return install(filter_for_worker->code, filter_for_worker->length, 0) == 0;
+}
+
+bool filter_is_beneath_gate(void)
+{
+    /* The kernel would say EFAULT, as there is no program. A gate's filter answers first. */
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, NULL) < 0 && errno == EBUSY;
+}
+
+bool filter_can_have_listener(void)
+{
+    const struct sock_filter allow_all = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    int status = 0;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0
+              || install(&allow_all, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER) < 0);
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }

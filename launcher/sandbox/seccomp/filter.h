@@ -12,10 +12,25 @@ struct filter_part {
     size_t length;
 };
 
-MUST_USE bool filter_load(struct arena *arena, const struct plan *plan, struct error *err);
+/* How a command reaches the gate that is to answer its calls. */
+struct gate_passage {
+    int channel;
+    unsigned made_by_gate; /* The kinds of socket that the gate makes for it: a mask of `enum socket_filter`. */
+};
 
+/* `passage` is NULL if the plan has no gate, and in a trial, where nothing is to be run. */
+MUST_USE bool filter_load(struct arena *arena, const struct plan *plan, const struct gate_passage *passage,
+                          struct error *err);
+MUST_USE bool filter_load_for_worker(void);
+/* Whether this process is itself the command of a launch that has a gate. */
+bool filter_is_beneath_gate(void);
+/* Tries it in a child. A process can have only one listener above it. */
+bool filter_can_have_listener(void);
+
+/* Where one of these allows socket(), the data of its verdict is the kind of socket. */
 extern const struct filter_part filter_for_sockets[SOCKET_FILTERS];
 extern const struct filter_part filter_for_calls[CALL_FILTERS];
+extern const struct filter_part filter_for_worker[1];
 extern const unsigned filter_architecture;
 
 /* The calls that the filter can refuse, always or for some arguments. A NULL name ends the list. */

@@ -6,7 +6,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/netlink.h>
+#include <linux/seccomp.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <stdio.h>
@@ -14,6 +16,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -25,9 +28,13 @@
 /* The kernel reads only 32 bits of an int, so a plain comparison of 64 could be passed by setting a high bit. */
 #define BITS(argument, mask, value) SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, mask, value)
 #define INT_IS(argument, value) BITS(argument, 0xffffffff, value)
+#define IS(argument, value) SCMP_CMP(argument, SCMP_CMP_EQ, value)
 #define IS_NOT(argument, value) SCMP_CMP(argument, SCMP_CMP_NE, value)
 #define RULE(filter, action, name, ...) \
     add_rule(filter, action, name, (struct scmp_arg_cmp[]){__VA_ARGS__}, COUNT(((struct scmp_arg_cmp[]){__VA_ARGS__})))
+
+/* libseccomp cannot put data into an "allow", so a "trace" stands in for it until the program is exported. */
+#define ALLOW_KIND(kind) SCMP_ACT_TRACE(kind)
 
 enum { SOCKET_TYPE_MASK = 0xf, IOPRIO_WHO_PROCESS = 1 };
 
@@ -41,7 +48,7 @@ static enum route routes[SYSCALL_NEWEST + 1];
 
 static int error_of(enum syscall_class class)
 {
-    return class == SYSCALL_ALLOWED ? 0 : class == SYSCALL_DENIED ? EPERM : ENOSYS;
+    return class == SYSCALL_ALLOWED ? 0 : class == SYSCALL_ABSENT ? ENOSYS : EPERM;
 }
 
 static void classify(void)
@@ -97,10 +104,10 @@ static void export(scmp_filter_ctx filter, struct code *code)
     seccomp_release(filter);
 }
 
-static void allow_inet(scmp_filter_ctx filter, unsigned type, unsigned protocol)
+static void allow_inet(scmp_filter_ctx filter, enum socket_filter kind, unsigned type, unsigned protocol)
 {
-    RULE(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET), BITS(1, SOCKET_TYPE_MASK, type), INT_IS(2, protocol));
-    RULE(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET6), BITS(1, SOCKET_TYPE_MASK, type), INT_IS(2, protocol));
+    RULE(filter, ALLOW_KIND(kind), "socket", INT_IS(0, AF_INET), BITS(1, SOCKET_TYPE_MASK, type), INT_IS(2, protocol));
+    RULE(filter, ALLOW_KIND(kind), "socket", INT_IS(0, AF_INET6), BITS(1, SOCKET_TYPE_MASK, type), INT_IS(2, protocol));
 }
 
 /* An allowlist of families, types and protocols: Landlock's port rules miss MPTCP, SCTP and the rest. */
@@ -108,45 +115,94 @@ static void build_sockets(unsigned allowed, struct code *code)
 {
     scmp_filter_ctx filter = start_filter(SCMP_ACT_ERRNO(EACCES));
     if (allowed & SOCKETS_UNIX) {
-        RULE(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_UNIX));
+        RULE(filter, ALLOW_KIND(SOCKETS_UNIX), "socket", INT_IS(0, AF_UNIX));
         RULE(filter, SCMP_ACT_ALLOW, "socketpair", INT_IS(0, AF_UNIX));
     } else {
         RULE(filter, SCMP_ACT_ALLOW, "socketpair", INT_IS(0, AF_UNIX), BITS(1, SOCKET_TYPE_MASK, SOCK_STREAM));
         RULE(filter, SCMP_ACT_ALLOW, "socketpair", INT_IS(0, AF_UNIX), BITS(1, SOCKET_TYPE_MASK, SOCK_SEQPACKET));
     }
+    if (allowed & SOCKETS_UNIX_STREAM && !(allowed & SOCKETS_UNIX)) {
+        RULE(filter, ALLOW_KIND(SOCKETS_UNIX), "socket", INT_IS(0, AF_UNIX), BITS(1, SOCKET_TYPE_MASK, SOCK_STREAM));
+        RULE(filter, ALLOW_KIND(SOCKETS_UNIX), "socket", INT_IS(0, AF_UNIX), BITS(1, SOCKET_TYPE_MASK, SOCK_SEQPACKET));
+    }
     for (unsigned named = 0; named <= 1; named++) {
         if (allowed & SOCKETS_TCP)
-            allow_inet(filter, SOCK_STREAM, named * IPPROTO_TCP);
+            allow_inet(filter, SOCKETS_TCP, SOCK_STREAM, named * IPPROTO_TCP);
         if (allowed & SOCKETS_UDP)
-            allow_inet(filter, SOCK_DGRAM, named * IPPROTO_UDP);
+            allow_inet(filter, SOCKETS_UDP, SOCK_DGRAM, named * IPPROTO_UDP);
         if (allowed & SOCKETS_PING)
-            allow_inet(filter, SOCK_DGRAM, named ? IPPROTO_ICMPV6 : IPPROTO_ICMP);
+            allow_inet(filter, SOCKETS_PING, SOCK_DGRAM, named ? IPPROTO_ICMPV6 : IPPROTO_ICMP);
     }
     if (allowed & SOCKETS_ROUTE) /* For getifaddrs. */
         RULE(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_NETLINK), INT_IS(2, NETLINK_ROUTE));
     export(filter, code);
+    for (struct sock_filter *step = code->items; step < code->items + code->length; step++)
+        if (step->code == (BPF_RET | BPF_K) && (step->k & SECCOMP_RET_ACTION_FULL) == SECCOMP_RET_TRACE)
+            step->k = SECCOMP_RET_ALLOW | (step->k & SECCOMP_RET_DATA);
+}
+
+/* Landlock lets these act on any process of the same user, and a filter can only tell 0, the caller, from the rest. */
+static void guard_scheduling(scmp_filter_ctx filter, uint32_t by_number)
+{
+    static const char *const scheduling[] = {"sched_setaffinity", "sched_setattr", "sched_setparam",
+                                             "sched_setscheduler"};
+    for (size_t i = 0; i < COUNT(scheduling); i++)
+        RULE(filter, by_number, scheduling[i], IS_NOT(0, 0));
+    RULE(filter, SCMP_ACT_ERRNO(EPERM), "setpriority", IS_NOT(0, PRIO_PROCESS));
+    RULE(filter, by_number, "setpriority", IS(0, PRIO_PROCESS), IS_NOT(1, 0));
+    RULE(filter, SCMP_ACT_ERRNO(EPERM), "ioprio_set", IS_NOT(0, IOPRIO_WHO_PROCESS));
+    RULE(filter, by_number, "ioprio_set", IS(0, IOPRIO_WHO_PROCESS), IS_NOT(1, 0));
+    RULE(filter, SCMP_ACT_ERRNO(EPERM), "prlimit64", IS_NOT(0, 0), IS_NOT(2, 0));
+}
+
+static void hand_to_gate(scmp_filter_ctx filter, unsigned choices)
+{
+    add_rule(filter, SCMP_ACT_NOTIFY, "connect", NULL, 0);
+    add_rule(filter, SCMP_ACT_NOTIFY, "bind", NULL, 0);
+    add_rule(filter, SCMP_ACT_NOTIFY, "listen", NULL, 0);
+    /* If the gate died, the newest listener would get its calls, and could let them continue. */
+    RULE(filter, SCMP_ACT_ERRNO(EBUSY), "seccomp", INT_IS(0, SECCOMP_SET_MODE_FILTER),
+         BITS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER));
+    /* The gate could not read the addresses of a process that had turned dumps off. */
+    RULE(filter, SCMP_ACT_ERRNO(0), "prctl", INT_IS(0, PR_SET_DUMPABLE));
+    if (choices & CALLS_GATE_SIGNALS) {
+        RULE(filter, SCMP_ACT_NOTIFY, "kill", IS_NOT(0, 0));
+        RULE(filter, SCMP_ACT_NOTIFY, "pidfd_send_signal", IS(2, 0));
+    }
+    if (choices & CALLS_GATE_NAMES) {
+        add_rule(filter, SCMP_ACT_NOTIFY, "recvmsg", NULL, 0);
+        add_rule(filter, SCMP_ACT_NOTIFY, "getsockname", NULL, 0);
+    }
+}
+
+/* The options that would send a packet somewhere else than where the gate connected, or announce a multicast group. */
+static void hold_to_gate(scmp_filter_ctx filter)
+{
+    static const int options[][2] = {
+        {SOL_SOCKET, SO_BINDTODEVICE},       {SOL_SOCKET, SO_BINDTOIFINDEX},
+        {IPPROTO_TCP, TCP_FASTOPEN_CONNECT}, {IPPROTO_IP, IP_OPTIONS},
+        {IPPROTO_IP, IP_ADD_MEMBERSHIP},     {IPPROTO_IP, IP_ADD_SOURCE_MEMBERSHIP},
+        {IPPROTO_IP, MCAST_JOIN_GROUP},      {IPPROTO_IP, MCAST_JOIN_SOURCE_GROUP},
+        {IPPROTO_IPV6, IPV6_RTHDR},          {IPPROTO_IPV6, IPV6_2292PKTOPTIONS},
+        {IPPROTO_IPV6, IPV6_JOIN_GROUP},     {IPPROTO_IPV6, IPV6_JOIN_ANYCAST},
+        {IPPROTO_IPV6, MCAST_JOIN_GROUP},    {IPPROTO_IPV6, MCAST_JOIN_SOURCE_GROUP},
+    };
+    for (size_t i = 0; i < COUNT(options); i++)
+        RULE(filter, SCMP_ACT_ERRNO(EACCES), "setsockopt", INT_IS(1, (unsigned)options[i][0]),
+             INT_IS(2, (unsigned)options[i][1]));
+    RULE(filter, SCMP_ACT_NOTIFY, "sendto", BITS(3, MSG_FASTOPEN, 0), IS_NOT(4, 0));
+    RULE(filter, SCMP_ACT_NOTIFY, "recvfrom", IS_NOT(4, 0));
 }
 
 static void deny_by_argument(scmp_filter_ctx filter)
 {
     static const unsigned requests[] = {TIOCSTI, TIOCLINUX, TIOCSETD};
-    static const char *const scheduling[] = {"sched_setaffinity", "sched_setattr", "sched_setparam",
-                                             "sched_setscheduler"};
     const uint32_t deny = SCMP_ACT_ERRNO(EPERM);
     /* Every other kind of namespace needs a capability, which only this kind could give. */
     RULE(filter, deny, "clone", BITS(0, CLONE_NEWUSER, CLONE_NEWUSER));
     RULE(filter, deny, "unshare", BITS(0, CLONE_NEWUSER, CLONE_NEWUSER));
     for (size_t i = 0; i < COUNT(requests); i++)
         RULE(filter, deny, "ioctl", INT_IS(1, requests[i]));
-
-    /* Landlock lets these act on any process of the same user. A filter can only tell 0, the caller, from the rest. */
-    RULE(filter, deny, "prlimit64", IS_NOT(0, 0), IS_NOT(2, 0));
-    for (size_t i = 0; i < COUNT(scheduling); i++)
-        RULE(filter, deny, scheduling[i], IS_NOT(0, 0));
-    RULE(filter, deny, "setpriority", IS_NOT(0, PRIO_PROCESS));
-    RULE(filter, deny, "setpriority", IS_NOT(1, 0));
-    RULE(filter, deny, "ioprio_set", IS_NOT(0, IOPRIO_WHO_PROCESS));
-    RULE(filter, deny, "ioprio_set", IS_NOT(1, 0));
 
     /* TCP fast open connects without connect(), which some kernels' Landlock misses. */
     RULE(filter, deny, "sendto", BITS(3, MSG_FASTOPEN, MSG_FASTOPEN));
@@ -159,10 +215,13 @@ static void build_calls(unsigned choices, struct code *code)
     scmp_filter_ctx filter = start_filter(SCMP_ACT_ALLOW);
     struct code arguments = {0};
     for (size_t number = 0; number < COUNT(routes); number++)
-        routes[number] = calls[number].class == SYSCALL_ABSENT   ? ROUTE_ABSENT
-                         : calls[number].class == SYSCALL_DENIED ? ROUTE_DENY
-                                                                 : ROUTE_ALLOW;
+        routes[number] = calls[number].class == SYSCALL_ABSENT    ? ROUTE_ABSENT
+                         : calls[number].class == SYSCALL_ALLOWED ? ROUTE_ALLOW
+                                                                  : ROUTE_DENY;
     routes[SCMP_SYS(socket)] = routes[SCMP_SYS(socketpair)] = ROUTE_SOCKETS;
+    for (size_t number = 0; number < COUNT(routes) && choices & CALLS_SYSTEM_V; number++)
+        if (calls[number].class == SYSCALL_SYSTEM_V)
+            routes[number] = ROUTE_ALLOW;
     deny_by_argument(filter);
     if (choices & CALLS_GUARD_TRUNCATION) {
         /* O_TRUNC needs no write right where the file is not opened for writing, and openat2 hides its flags. */
@@ -173,13 +232,35 @@ static void build_calls(unsigned choices, struct code *code)
         add_rule(filter, SCMP_ACT_ERRNO(EACCES), "truncate", NULL, 0);
         add_rule(filter, SCMP_ACT_ERRNO(ENOSYS), "openat2", NULL, 0);
     }
-    if (choices & CALLS_INERT_INET) {
-        add_rule(filter, SCMP_ACT_ERRNO(0), "listen", NULL, 0);
-        RULE(filter, SCMP_ACT_ERRNO(0), "setsockopt", INT_IS(1, IPPROTO_IP));
-        RULE(filter, SCMP_ACT_ERRNO(0), "setsockopt", INT_IS(1, IPPROTO_IPV6));
-    }
+    /* Threads set their own scheduling by number, and some programs stop if that fails. So it succeeds, idly. */
+    guard_scheduling(filter, choices & CALLS_GATE ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(0));
+    if (choices & CALLS_GATE)
+        hand_to_gate(filter, choices);
+    if (choices & CALLS_GATE_NETWORK)
+        hold_to_gate(filter);
     export(filter, &arguments);
     dispatch_build(routes, seccomp_arch_native(), &arguments, code);
+}
+
+/* The gate's worker may use the network and its own memory, and nothing else. */
+static void build_worker(unsigned variant, struct code *code)
+{
+    static const char *const allowed[] = {
+        "brk",        "clock_gettime", "close",      "connect",     "epoll_ctl",  "epoll_pwait",  "epoll_wait",
+        "exit_group", "futex",         "getrandom",  "getsockname", "getsockopt", "gettimeofday", "madvise",
+        "mmap",       "mremap",        "munmap",     "read",        "recvfrom",   "recvmsg",      "restart_syscall",
+        "sendmsg",    "sendto",        "setsockopt", "shutdown",    "write",      "writev",
+    };
+    static const unsigned commands[] = {F_GETFD, F_SETFD, F_GETFL, F_SETFL};
+    scmp_filter_ctx filter = start_filter(SCMP_ACT_ERRNO(EPERM));
+    (void)variant;
+    for (size_t i = 0; i < COUNT(allowed); i++)
+        add_rule(filter, SCMP_ACT_ALLOW, allowed[i], NULL, 0);
+    for (size_t i = 0; i < COUNT(commands); i++)
+        RULE(filter, SCMP_ACT_ALLOW, "fcntl", INT_IS(1, commands[i]));
+    RULE(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET), INT_IS(2, 0));
+    RULE(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET6), INT_IS(2, 0));
+    export(filter, code);
 }
 
 static void print_parts(const char *name, unsigned count, void (*build)(unsigned, struct code *))
@@ -202,12 +283,13 @@ static void print_parts(const char *name, unsigned count, void (*build)(unsigned
 int main(int argc, char **argv)
 {
     /* The build machine's kernel has no say in what the filter may use. */
-    require(argc == 2 && seccomp_api_set(1) == 0, "usage: filters OUTPUT");
+    require(argc == 2 && seccomp_api_set(5) == 0, "usage: filters OUTPUT");
     require(freopen(argv[1], "w", stdout) != NULL, argv[1]);
     classify();
     (void)printf("#include \"launcher/sandbox/seccomp/filter.h\"\n");
     print_parts("sockets", SOCKET_FILTERS, build_sockets);
     print_parts("calls", CALL_FILTERS, build_calls);
+    print_parts("worker", 1, build_worker);
     (void)printf("const unsigned filter_architecture = %#x;\n", seccomp_arch_native());
     (void)printf("const struct filter_refusal filter_refusals[] = {\n");
     for (int number = 0; number <= SYSCALL_NEWEST; number++)

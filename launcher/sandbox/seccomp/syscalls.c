@@ -40,8 +40,7 @@ const char *const syscall_classes[SYSCALL_CLASSES] = {
 
     [SYSCALL_DENIED] =
         /* Shared with processes outside, and reached by number or by name without any file. */
-    " add_key keyctl request_key mq_getsetattr mq_notify mq_open mq_timedreceive mq_timedsend mq_unlink msgctl msgget"
-    " msgrcv msgsnd semctl semget semop semtimedop shmat shmctl shmdt shmget"
+    " add_key keyctl request_key mq_getsetattr mq_notify mq_open mq_timedreceive mq_timedsend mq_unlink"
     /* Mounts and namespaces, with which the holes could be undone. */
     " chroot fsconfig fsmount fsopen fspick mount mount_setattr move_mount open_tree pivot_root setns umount2"
     /* Views of the rest of the machine, and large parts of the kernel that a command does not need. */
@@ -60,4 +59,6 @@ const char *const syscall_classes[SYSCALL_CLASSES] = {
     /* Newer ways to do what is denied above, or can be done by an older call. */
     " fchroot=472 file_setattr=469 listmount=458 listns=470 lsm_set_self_attr=460 open_tree_attr=467"
     " removexattrat=466 setxattrat=463 statmount=457 ",
+
+    [SYSCALL_SYSTEM_V] = " msgctl msgget msgrcv msgsnd semctl semget semop semtimedop shmat shmctl shmdt shmget ",
 };

@@ -6,8 +6,9 @@ enum { SYSCALL_NEWEST = 472 };
 
 enum syscall_class {
     SYSCALL_ALLOWED,
-    SYSCALL_DENIED, /* EPERM */
-    SYSCALL_ABSENT, /* ENOSYS, so that programs fall back on an older way. */
+    SYSCALL_DENIED,   /* EPERM */
+    SYSCALL_ABSENT,   /* ENOSYS, so that programs fall back on an older way. */
+    SYSCALL_SYSTEM_V, /* EPERM, unless the plan has CALLS_SYSTEM_V. */
     SYSCALL_CLASSES,
 };
 

@@ -1,0 +1,288 @@
+#include "launcher/gate/gate.h"
+
+#include "launcher/gate/connect_calls.h"
+#include "launcher/gate/name_calls.h"
+#include "launcher/gate/process_calls.h"
+#include "launcher/gate/server_calls.h"
+#include "launcher/gate/worker_link.h"
+#include "launcher/sandbox/sandbox.h"
+#include "launcher/system/channel.h"
+#include "launcher/system/clock.h"
+#include "launcher/system/file.h"
+#include "launcher/system/processes.h"
+#include "launcher/system/thread.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { TICK_MILLISECONDS = 50 };
+
+struct gate_process {
+    struct gate_state *gate;
+    pid_t command; /* 0 once it has ended. */
+    struct watch children, passage, listener;
+    /* Before Linux 5.19 a signal can restart a call that the gate has already made. It then gets the same verdict. */
+    struct trapped_call unanswered;
+    int unanswered_verdict;
+};
+
+const char *gate_find_obstacle(struct arena *arena, const struct gate_rules *rules)
+{
+    struct bytes yama;
+    if (!processes_are_visible(arena))
+        return "/proc is missing";
+    if (file_read_path(arena, "/proc/sys/kernel/yama/ptrace_scope", 16, &yama) && strtol(yama.data, NULL, 10) > 1)
+        return "kernel.yama.ptrace_scope is above 1";
+    /* A socket that the gate made would belong to the wrong network. */
+    if (rules->in_network_namespace && !thread_can_borrow())
+        return "the system call pidfd_getfd is forbidden, which it needs under 'network = local'";
+    return NULL;
+}
+
+static void tell(const struct gate_state *gate, enum gate_event_kind kind, int number)
+{
+    struct gate_event event = {.kind = kind, .number = number};
+    /* A supervisor that missed an event would wait for ever. It does notice the gate's end. */
+    if (!channel_send(gate->supervisor.descriptor, &event, sizeof event, -1, 0) && errno != EPIPE && errno != EBADF
+        && errno != ECONNRESET)
+        _exit(1);
+}
+
+static _Noreturn void give_up(const struct gate_process *self)
+{
+    int error = errno;
+    if (self->command > 0)
+        (void)kill(self->command, SIGKILL);
+    tell(self->gate, GATE_FAILED, error);
+    if (self->command > 0)
+        (void)waitpid(self->command, NULL, 0);
+    _exit(1);
+}
+
+static int judge(struct gate_state *gate, const struct trapped_call *call)
+{
+    switch (call->number) {
+    case SYS_socket:
+        return held_sockets_make(&gate->held, call, !gate->rules->open_network);
+    case SYS_connect:
+        return connect_calls_answer(gate, call);
+    case SYS_bind:
+        return server_calls_bind(gate, call);
+    case SYS_listen:
+        return server_calls_listen(gate, call);
+    case SYS_sendto:
+        return name_calls_send(gate, call);
+    case SYS_recvfrom:
+    case SYS_recvmsg:
+    case SYS_getsockname:
+        return name_calls_disguise(gate, call);
+    case SYS_kill:
+    case SYS_pidfd_send_signal:
+        return process_calls_signal(gate, call);
+    case SYS_sched_setaffinity:
+    case SYS_sched_setattr:
+    case SYS_sched_setparam:
+    case SYS_sched_setscheduler:
+    case SYS_setpriority:
+    case SYS_ioprio_set:
+        return process_calls_schedule(gate, call);
+    default:
+        return ENOSYS;
+    }
+}
+
+static void take_call(void *owner, uint32_t events)
+{
+    struct gate_process *self = owner;
+    struct trapped_call call;
+    if (!(events & EPOLLIN)) { /* The last process under the filter has ended. */
+        loop_close(self->gate->loop, &self->listener);
+        return;
+    }
+    if (!trapped_receive(self->listener.descriptor, &call)) {
+        if (errno != ENOENT && errno != EINTR)
+            _exit(1);
+        return;
+    }
+    struct trapped_call *earlier = &self->unanswered;
+    bool repeated = call.thread == earlier->thread && call.number == earlier->number
+                    && memcmp(call.arguments, earlier->arguments, sizeof call.arguments) == 0;
+    int verdict = repeated ? self->unanswered_verdict : judge(self->gate, &call);
+    if (call.thread == earlier->thread)
+        earlier->thread = 0;
+    if (!trapped_answer(&call, verdict) && (verdict == 0 || verdict == EINPROGRESS) && call.number != SYS_getsockname) {
+        *earlier = call;
+        self->unanswered_verdict = verdict;
+    }
+}
+
+/* The command does not start until it hears that the gate has its listener. */
+static void take_listener(void *owner, uint32_t events)
+{
+    struct gate_process *self = owner;
+    char byte = 0;
+    (void)events;
+    bool came = channel_receive(self->passage.descriptor, &byte, 1, &self->listener.descriptor, 0);
+    self->gate->calls_wait_killably = byte;
+    if (!came && errno != EPIPE) /* EPIPE: the command has failed, and has said why. */
+        give_up(self);
+    if (came && !loop_add(self->gate->loop, &self->listener, EPOLLIN))
+        give_up(self);
+    if (came && !channel_send(self->passage.descriptor, &byte, 1, -1, 0) && errno != EPIPE)
+        give_up(self);
+    loop_close(self->gate->loop, &self->passage);
+}
+
+static void reap(void *owner, uint32_t events)
+{
+    struct gate_process *self = owner;
+    struct signalfd_siginfo ignored;
+    int status = 0;
+    (void)events;
+    (void)!read(self->children.descriptor, &ignored, sizeof ignored);
+    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL));) {
+        if (child < 0 && errno != ECHILD)
+            _exit(1);
+        if (child < 0)
+            break;
+        if (child == self->gate->worker_process && !WIFSTOPPED(status))
+            self->gate->worker_process = 0;
+        if (child != self->command)
+            continue;
+        worker_link_hear(self->gate); /* The supervisor reports the denials that came before the end. */
+        tell(self->gate, GATE_WAITED, status);
+        if (WIFSTOPPED(status))
+            continue;
+        self->command = 0;
+        struct pollfd listener = {self->listener.descriptor, POLLIN, 0};
+        if (listener.fd >= 0 && (poll(&listener, 1, 0) != 1 || !(listener.revents & POLLHUP)))
+            tell(self->gate, GATE_STAYS, 0);
+    }
+}
+
+/* If stile is killed, the command dies with it, as it does without a gate. */
+static void lose_supervisor(void *owner, uint32_t events)
+{
+    struct gate_process *self = owner;
+    (void)events;
+    if (self->command)
+        (void)kill(self->command, SIGKILL);
+    loop_close(self->gate->loop, &self->gate->supervisor);
+}
+
+/* From here on the gate holds nothing of the caller's: no stream, terminal, variable, secret or spare capability. */
+static bool withdraw(const struct gate_process *self, const struct gate_setup *setup)
+{
+    const int kept[] = {self->gate->supervisor.descriptor, self->passage.descriptor, setup->registry, setup->kept};
+    struct error ignored;
+    struct rlimit descriptors;
+    setup->forget_secrets(setup->context);
+    for (char **variable = environ; *variable; variable++)
+        explicit_bzero(*variable, strlen(*variable));
+    if (prctl(PR_SET_DUMPABLE, 0) != 0 || setsid() < 0 || !loop_close_others(kept, COUNT(kept))
+        || !privileges_drop_for_gate(setup->rules->binds_privileged, &ignored)
+        || getrlimit(RLIMIT_NOFILE, &descriptors) != 0)
+        return false;
+    descriptors.rlim_cur = descriptors.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &descriptors);
+    return true;
+}
+
+static bool start_watching(struct gate_process *self, int registry)
+{
+    struct gate_state *gate = self->gate;
+    sigset_t child_ended;
+    (void)sigemptyset(&child_ended);
+    (void)sigaddset(&child_ended, SIGCHLD);
+    gate->loop = epoll_create1(EPOLL_CLOEXEC);
+    self->children = (struct watch){signalfd(-1, &child_ended, SFD_CLOEXEC | SFD_NONBLOCK), reap, self};
+    self->listener = (struct watch){-1, take_call, self};
+    return gate->loop >= 0 && self->children.descriptor >= 0 && siblings_start(&gate->siblings, registry)
+           && loop_add(gate->loop, &self->children, EPOLLIN) && loop_add(gate->loop, &self->passage, EPOLLIN)
+           && loop_add(gate->loop, &gate->supervisor, EPOLLRDHUP);
+}
+
+static _Noreturn void serve(struct gate_process *self)
+{
+    struct gate_state *gate = self->gate;
+    long long next_tick = 0;
+    while (self->command || self->listener.descriptor >= 0) {
+        bool ticks = gate->waiting || gate->held.count;
+        if (!loop_turn(gate->loop, ticks ? TICK_MILLISECONDS : -1))
+            _exit(1);
+        if (ticks && clock_milliseconds() >= next_tick) {
+            connect_calls_keep_time(gate);
+            held_sockets_sweep(&gate->held);
+            next_tick = clock_milliseconds() + TICK_MILLISECONDS;
+        }
+        arena_release(&gate->scratch);
+    }
+    worker_link_finish(gate);
+    while (waitpid(-1, NULL, WNOHANG | __WALL) > 0) {
+    }
+    _exit(0);
+}
+
+/* Returns only in the command. */
+static void become_gate(struct arena *arena, const struct gate_setup *setup, int supervisor,
+                        struct gate_passage *passage)
+{
+    int ends[2];
+    struct gate_state *gate = mmap(NULL, sizeof *gate, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (gate == MAP_FAILED)
+        _exit(1);
+    struct gate_process self = {.gate = gate};
+    bool borrows = thread_can_borrow();
+    unsigned made = SOCKETS_TCP | SOCKETS_UDP | SOCKETS_PING | SOCKETS_UNIX;
+    if (borrows)
+        made = setup->rules->open_network ? 0 : SOCKETS_UDP;
+    bool ready = prctl(PR_SET_CHILD_SUBREAPER, 1) == 0 && channel_open(ends);
+    self.command = ready ? fork() : -1;
+    if (self.command == 0) {
+        (void)close(ends[0]);
+        (void)close(supervisor);
+        *passage = (struct gate_passage){.channel = ends[1], .made_by_gate = made};
+        return;
+    }
+    gate->supervisor = (struct watch){supervisor, lose_supervisor, &self};
+    if (self.command < 0)
+        give_up(&self);
+    tell(gate, GATE_STARTED, self.command);
+    self.passage = (struct watch){ends[0], take_listener, &self};
+    gate->rules = setup->rules;
+    gate->setup = setup;
+    gate->scratch.exhausted = gate->settings.exhausted = arena->exhausted;
+    gate->worker.descriptor = gate->entrance.descriptor = -1;
+    gate->held.borrows = borrows;
+    if (!withdraw(&self, setup) || !start_watching(&self, setup->registry))
+        give_up(&self);
+    serve(&self);
+}
+
+pid_t gate_fork(struct arena *arena, const struct gate_setup *setup, struct gate *gate, struct gate_passage *passage)
+{
+    int ends[2];
+    struct gate_event event;
+    if (!channel_open(ends))
+        return -1;
+    *gate = (struct gate){fork(), ends[0]};
+    if (gate->process == 0) {
+        (void)close(ends[0]);
+        become_gate(arena, setup, ends[1], passage);
+        return 0;
+    }
+    handle_close(&ends[1]);
+    if (gate->process < 0 || !channel_receive(gate->events, &event, sizeof event, NULL, 0))
+        return -1;
+    errno = event.number;
+    return event.kind == GATE_STARTED ? event.number : -1;
+}

@@ -1,0 +1,49 @@
+/*
+ * The gate: a process outside the fence that answers the command's socket calls. stile-network(7) describes what it
+ * allows. It stands between the supervisor and the command, because Yama lets only an ancestor read a process, and
+ * because it must outlast the supervisor for as long as a background job does.
+ *
+ *     supervisor -> gate -> command
+ *                        -> worker, when first needed
+ */
+#pragma once
+
+#include "launcher/sandbox/seccomp/filter.h"
+#include "policy/base/error.h"
+#include "policy/plan/gate_denial.h"
+#include "policy/plan/gate_rules.h"
+
+struct gate_setup {
+    const struct gate_rules *rules;
+    int registry; /* The file that the gates of sibling launches share, open for reading; or -1. */
+    int kept;     /* A descriptor that `audit` needs, or -1. */
+    void (*forget_secrets)(void *context);
+    void (*audit)(void *context, const struct gate_denial *denial); /* Called only once the supervisor has gone. */
+    void *context;
+};
+
+struct gate_event {
+    enum gate_event_kind {
+        GATE_STARTED, /* `number` is the command's process. */
+        GATE_FAILED,  /* `number` is an errno. The command has not run. */
+        GATE_WAITED,  /* `number` is the command's status, as from wait. It has stopped or ended. */
+        GATE_DENIED,
+        GATE_STAYS, /* The command has ended, and left processes behind. Otherwise the gate ends too. */
+    } kind;
+    int number;
+    struct gate_denial denial;
+};
+
+/* The supervisor's side. */
+struct gate {
+    pid_t process;
+    int events; /* A channel that brings `struct gate_event`. */
+};
+
+/* Why this machine allows no gate, or NULL. Another seccomp listener shows only when the filter is loaded. */
+const char *gate_find_obstacle(struct arena *arena, const struct gate_rules *rules);
+/*
+ * Like fork, with the gate in between. In the supervisor it fills `gate` and returns the command's process, or -1 with
+ * errno. In the command it fills `passage`, which the seccomp filter needs, and returns 0. All signals must be blocked.
+ */
+pid_t gate_fork(struct arena *arena, const struct gate_setup *setup, struct gate *gate, struct gate_passage *passage);

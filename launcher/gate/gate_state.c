@@ -1,0 +1,37 @@
+#include "launcher/gate/gate_state.h"
+
+#include "launcher/system/channel.h"
+#include "policy/plan/dns.h"
+
+#include <errno.h>
+
+static bool was_reported(const struct gate_state *gate, const struct gate_denial *denial)
+{
+    for (size_t i = 0; i < gate->denial_count; i++) {
+        const struct gate_denial *earlier = &gate->denials[i];
+        if (earlier->kind == denial->kind && earlier->port == denial->port && text_equal(earlier->host, denial->host))
+            return true;
+    }
+    return false;
+}
+
+/* A resolver also tries a name with each search domain after it. That is no news about the name itself. */
+static bool is_search(const struct gate_state *gate, struct gate_denial denial)
+{
+    char stem[HOST_NAME_SIZE];
+    if (denial.kind != DENIED_HOST || !dns_strip_search_domain(gate->resolver_file, denial.host, stem))
+        return false;
+    denial = gate_denial_of_host(DENIED_HOST, stem, denial.port);
+    return gate_rules_find_name(gate->rules, stem, 0) || was_reported(gate, &denial);
+}
+
+int gate_deny(struct gate_state *gate, struct gate_denial denial)
+{
+    if (gate->denial_count == GATE_DENIALS_MAX || was_reported(gate, &denial) || is_search(gate, denial))
+        return EACCES;
+    gate->denials[gate->denial_count++] = denial;
+    struct gate_event event = {.kind = GATE_DENIED, .denial = denial};
+    if (!channel_send(gate->supervisor.descriptor, &event, sizeof event, -1, 0) && gate->setup->audit)
+        gate->setup->audit(gate->setup->context, &denial);
+    return EACCES;
+}

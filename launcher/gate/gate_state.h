@@ -1,0 +1,49 @@
+/* What the parts of the gate share. Most of it is tables, of which a launch touches only the pages that it uses. */
+#pragma once
+
+#include "launcher/gate/gate.h"
+#include "launcher/gate/held_sockets.h"
+#include "launcher/gate/loop.h"
+#include "launcher/gate/siblings.h"
+
+enum { ARRIVALS_MAX = 1024, NAME_SOCKETS_MAX = 1024 };
+
+struct gate_state {
+    const struct gate_rules *rules;
+    const struct gate_setup *setup;
+    struct arena scratch; /* Released after each event. */
+    int loop;
+    struct watch supervisor;
+    bool calls_wait_killably; /* Only a fatal signal interrupts a call that the gate has taken. */
+
+    struct waiting_connect *waiting; /* Blocking calls to connect that are still under way. */
+
+    struct watch worker;
+    pid_t worker_process;
+    struct arena settings;      /* Holds the next field. */
+    struct bytes resolver_file; /* /etc/resolv.conf as the worker found it. */
+    bool has_read_hosts_file;
+
+    struct watch entrance; /* The loopback port to which connections for the worker are made. */
+    struct endpoint entrance_endpoint;
+    size_t arrival_count, name_socket_count, denial_count; /* The first two go round their tables. */
+
+    struct held_sockets held;
+    struct siblings siblings;
+    struct known_hosts known;
+    struct gate_denial denials[GATE_DENIALS_MAX];
+    /* A connection that is on its way to the entrance. */
+    struct arrival {
+        struct endpoint from;
+        uint16_t port; /* 0 once it has come. */
+        struct known_host host;
+    } arrivals[ARRIVALS_MAX];
+    /* One of the command's UDP sockets, which now leads to the worker. */
+    struct name_socket {
+        ino_t inode;
+        struct socket_address own, server;
+    } name_sockets[NAME_SOCKETS_MAX];
+};
+
+/* Reports a denial, unless it has been reported before. Returns EACCES. */
+int gate_deny(struct gate_state *gate, struct gate_denial denial);

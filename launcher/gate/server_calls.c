@@ -1,0 +1,136 @@
+#include "launcher/gate/server_calls.h"
+
+#include "launcher/gate/unix_sockets.h"
+#include "launcher/system/file.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+enum { LOOPBACK_INTERFACE = 1 }; /* In every network namespace. */
+
+static bool stays_on_this_machine(const struct endpoint *at)
+{
+    return ip_is_unspecified(&at->address) || ip_classify(&at->address) == IP_LOOPBACK;
+}
+
+/* 0 if `network = own` covers a server there. */
+static int judge_own(struct gate_state *gate, const struct endpoint *at)
+{
+    bool reserved = port_set_has(&gate->rules->reserved, at->port);
+    bool covered = stays_on_this_machine(at) && (!at->port || at->port >= gate->rules->privileged_ports);
+    if (gate->rules->own && !reserved && covered)
+        return 0;
+    /* Where the policy already serves other machines, one more port on every address is most likely for them too. */
+    bool seems_public = !covered || (gate->rules->listening.count && at->port && ip_is_unspecified(&at->address));
+    enum gate_denial_kind kind = reserved       ? DENIED_RESERVED_PORT
+                                 : seems_public ? DENIED_PUBLIC_SERVER
+                                                : DENIED_OWN_SERVER;
+    return gate_deny(gate, (struct gate_denial){.kind = (uint16_t)kind, .port = at->port});
+}
+
+int server_calls_bind(struct gate_state *gate, const struct trapped_call *call)
+{
+    struct socket_address address;
+    struct endpoint at;
+    held_sockets_sweep(&gate->held); /* The gate's copy of a closed socket would still occupy its address. */
+    int error = trapped_read_address(call, 1, &address);
+    if (!error && address.any.sa_family == AF_UNIX && !gate->rules->unix_servers)
+        return gate_deny(gate, (struct gate_denial){.kind = DENIED_UNIX_SERVER});
+    bool is_ip = !error && endpoint_from_address(&address, &at);
+    bool listed = is_ip && port_set_has(&gate->rules->listening, at.port);
+    /* A UNIX socket's file is for Landlock to judge, in the command's own mounts. */
+    if (gate->rules->open_network ? !listed || !gate->rules->binds_privileged
+                                  : !error && (address.any.sa_family == AF_UNIX || address.any.sa_family == AF_NETLINK))
+        return VERDICT_CONTINUE;
+    if (!is_ip)
+        return error ? error : EAFNOSUPPORT;
+    CLOSING int socket = held_sockets_copy(&gate->held, call);
+    if (socket < 0)
+        return errno == EISCONN ? EINVAL : errno;
+    int protocol = socket_option(socket, SO_PROTOCOL);
+    if (protocol == IPPROTO_TCP)
+        error = listed ? 0 : judge_own(gate, &at);
+    else
+        error = protocol == IPPROTO_UDP && !at.port ? 0 : EACCES;
+    return error ? error : bind(socket, &address.any, address.length) == 0 ? 0 : errno;
+}
+
+static bool is_picked_by_kernel(struct gate_state *gate, uint16_t port)
+{
+    struct bytes range;
+    char *rest = NULL;
+    return file_read_path(&gate->scratch, "/proc/sys/net/ipv4/ip_local_port_range", 64, &range)
+           && port >= strtoul(range.data, &rest, 10) && port <= strtoul(rest, NULL, 10);
+}
+
+static bool bound_endpoint(int socket, struct endpoint *at)
+{
+    struct socket_address address;
+    return socket_own_address(socket, &address) && endpoint_from_address(&address, at);
+}
+
+/* Without a capability this can be set once, and never changed. */
+static bool is_on_loopback(int socket)
+{
+    return socket_option(socket, SO_BINDTOIFINDEX) == LOOPBACK_INTERFACE;
+}
+
+static int listen_tcp(struct gate_state *gate, int socket, int family, int backlog)
+{
+    const struct port_set *listed = &gate->rules->listening;
+    struct endpoint at;
+    struct endpoint afterwards;
+    if (!bound_endpoint(socket, &at))
+        return errno;
+    int error = at.port || port_set_has(listed, 0) ? 0 : judge_own(gate, &at);
+    if (error)
+        return error;
+    /* listen would bind an unbound socket itself, to a port that nobody had judged. A bound one refuses this. */
+    struct socket_address any_port = endpoint_to_address(&(struct endpoint){.address = at.address}, family);
+    (void)!bind(socket, &any_port.any, any_port.length);
+    if (!bound_endpoint(socket, &at))
+        return errno;
+
+    bool public = port_set_has(listed, at.port) || (port_set_has(listed, 0) && is_picked_by_kernel(gate, at.port));
+    error = public ? 0 : judge_own(gate, &at);
+    if (error)
+        return error;
+    if (!public && !is_on_loopback(socket)
+        && socket_set_option(socket, SOL_SOCKET, SO_BINDTOIFINDEX, LOOPBACK_INTERFACE))
+        return EACCES;
+    /* With SO_REUSEPORT the kernel would let it take connections that are meant for a server outside. */
+    if (!public && socket_option(socket, SO_REUSEPORT)
+        && siblings_own_port(&gate->siblings, &gate->scratch, NULL, at.port) == SERVER_OUTSIDE)
+        return EADDRINUSE;
+    if (listen(socket, backlog) != 0)
+        return errno;
+    /* Another thread could have made the socket give up its port meanwhile. Now that it listens, it cannot move. */
+    bool stayed =
+        bound_endpoint(socket, &afterwards) && afterwards.port == at.port && (public || is_on_loopback(socket));
+    error = stayed ? siblings_add_server(&gate->siblings, &gate->scratch, socket, -1) : EACCES;
+    if (error)
+        (void)shutdown(socket, SHUT_RDWR);
+    return error;
+}
+
+int server_calls_listen(struct gate_state *gate, const struct trapped_call *call)
+{
+    int backlog = (int)call->arguments[1];
+    CLOSING int socket = held_sockets_copy(&gate->held, call);
+    /* Servers call listen again to change their backlog. The first one stays. */
+    if (socket < 0)
+        return errno == EISCONN ? 0 : errno;
+    if (socket_option(socket, SO_ACCEPTCONN) == 1)
+        return 0;
+    int family = socket_option(socket, SO_DOMAIN);
+    int error = EOPNOTSUPP;
+    if (family == AF_UNIX)
+        error = unix_sockets_listen(gate, call, socket);
+    else if ((family == AF_INET || family == AF_INET6) && gate->rules->open_network)
+        error = listen(socket, backlog) == 0 ? 0 : errno;
+    else if ((family == AF_INET || family == AF_INET6) && socket_option(socket, SO_PROTOCOL) == IPPROTO_TCP)
+        error = listen_tcp(gate, socket, family, backlog);
+    if (!error)
+        held_sockets_release(&gate->held, socket);
+    return error;
+}

@@ -1,0 +1,124 @@
+#include "launcher/gate/unix_sockets.h"
+
+#include "launcher/system/thread.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static struct socket_address address_of_file(int file)
+{
+    struct socket_address address = {.bytes = {0}, .length = sizeof address.local};
+    address.any.sa_family = AF_UNIX;
+    (void)snprintf(address.local.sun_path, sizeof address.local.sun_path, "/proc/self/fd/%d", file);
+    return address;
+}
+
+static const char *path_of(const struct socket_address *address)
+{
+    return address->bytes + offsetof(struct sockaddr_un, sun_path);
+}
+
+/*
+ * Whether nothing listens at `file`. The server notices nothing: the kernel looks at its state first, and then refuses
+ * a socket that is connected already.
+ */
+static bool is_unserved(int file, int type)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+    struct socket_address address = address_of_file(file);
+    int error = socket_connect_now(ends[0], &address);
+    handle_close(&ends[0]);
+    handle_close(&ends[1]);
+    return error == ECONNREFUSED;
+}
+
+static bool is_same_file(int handle, dev_t device, ino_t inode)
+{
+    struct stat status;
+    return fstat(handle, &status) == 0 && status.st_dev == device && status.st_ino == inode;
+}
+
+/* As for Landlock, a line covers the file or directory that was there at the launch, not whatever has its name now. */
+static bool is_granted(struct gate_state *gate, const struct trapped_call *call, int file)
+{
+    struct stat status;
+    const char *path = path_read_link(&gate->scratch, arena_format(&gate->scratch, "/proc/self/fd/%d", file));
+    if (!path || fstat(file, &status) != 0)
+        return false;
+    for (size_t i = 0; i < gate->rules->socket_count; i++) {
+        const struct resolved_path *grant = gate->rules->sockets[i];
+        if (!path_covers(grant->path, path))
+            continue;
+        CLOSING int top = thread_open_path(&gate->scratch, call->thread, grant->path);
+        if (!is_same_file(top, grant->device, grant->inode))
+            continue;
+        CLOSING int beneath = S_ISDIR(grant->mode) ? handle_open(top, path_beneath(grant->path, path), O_PATH, 0) : -1;
+        if (is_same_file(S_ISDIR(grant->mode) ? beneath : top, status.st_dev, status.st_ino))
+            return true;
+    }
+    return false;
+}
+
+int unix_sockets_judge(struct gate_state *gate, const struct trapped_call *call, struct socket_address *address,
+                       int *file)
+{
+    const struct gate_rules *rules = gate->rules;
+    bool landlock_decides = rules->landlock_has_sockets;
+    if (address->any.sa_family != AF_UNIX || address->length > sizeof address->local
+        || address->length <= offsetof(struct sockaddr_un, sun_path))
+        return landlock_decides ? VERDICT_CONTINUE : EINVAL;
+    if (!*path_of(address)) {
+        enum server_owner owner =
+            rules->any_socket ? SERVER_SIBLING
+                              : siblings_own_abstract_name(&gate->siblings, &gate->scratch, call->thread, address);
+        if (owner == SERVER_SIBLING)
+            return 0;
+        return landlock_decides ? VERDICT_CONTINUE : owner == SERVER_ABSENT ? ECONNREFUSED : EPERM;
+    }
+    *file = thread_open_path(&gate->scratch, call->thread, path_of(address));
+    if (*file < 0)
+        return landlock_decides ? VERDICT_CONTINUE : errno;
+    *address = address_of_file(*file);
+    if (siblings_have_file(&gate->siblings, *file))
+        return 0;
+    if (landlock_decides)
+        return VERDICT_CONTINUE;
+    if (rules->any_socket || is_granted(gate, call, *file))
+        return 0;
+    /* Programs remove a dead server's socket only if connecting to it is refused. */
+    return is_unserved(*file, SOCK_STREAM) ? ECONNREFUSED : EACCES;
+}
+
+/* The command could have put another server's socket at the path. So connect to it, and see who listens there. */
+static bool is_served_by(int file, int listening, int type)
+{
+    struct socket_address address = address_of_file(file);
+    struct ucred server;
+    CLOSING int probe = socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (probe < 0 || socket_connect_now(probe, &address) != 0
+        || getsockopt(probe, SOL_SOCKET, SO_PEERCRED, &server, &(socklen_t){sizeof server}) != 0
+        || server.pid != getpid())
+        return false;
+    CLOSING int discarded = socket_accept_now(listening);
+    (void)discarded;
+    return true;
+}
+
+int unix_sockets_listen(struct gate_state *gate, const struct trapped_call *call, int socket)
+{
+    struct socket_address address;
+    int type = socket_option(socket, SO_TYPE);
+    if (!gate->rules->unix_servers)
+        return gate_deny(gate, (struct gate_denial){.kind = DENIED_UNIX_SERVER});
+    if (!socket_own_address(socket, &address))
+        return errno;
+    CLOSING int file = *path_of(&address) ? thread_open_path(&gate->scratch, call->thread, path_of(&address)) : -1;
+    bool was_unserved = file >= 0 && is_unserved(file, type);
+    if (listen(socket, (int)call->arguments[1]) != 0)
+        return errno;
+    bool has_file = was_unserved && is_served_by(file, socket, type);
+    return siblings_add_server(&gate->siblings, &gate->scratch, socket, has_file ? file : -1);
+}

@@ -1,0 +1,167 @@
+#include "launcher/gate/worker_link.h"
+
+#include "launcher/gate/worker/worker.h"
+#include "launcher/system/channel.h"
+#include "launcher/system/file.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { HOSTS_FILE_MAX = 16 << 20, RESOLVER_FILE_MAX = 64 << 10, REPORTS_AT_ONCE = 4096 };
+enum { STUCK_MILLISECONDS = 10000, FINISH_MILLISECONDS = 2000 };
+
+static bool is_host_name(const char name[HOST_NAME_SIZE])
+{
+    char normal[HOST_NAME_SIZE];
+    return host_name_normalize((struct bytes){name, strnlen(name, HOST_NAME_SIZE)}, normal) && text_equal(name, normal);
+}
+
+void worker_link_hear(struct gate_state *gate)
+{
+    struct worker_report report;
+    for (int turn = 0; turn < REPORTS_AT_ONCE && gate->worker.descriptor >= 0; turn++) {
+        if (!channel_receive(gate->worker.descriptor, &report, sizeof report, NULL, MSG_DONTWAIT)) {
+            if (errno != EAGAIN)
+                loop_close(gate->loop, &gate->worker);
+            return;
+        }
+        if (report.is_denial && gate_denial_has_host(&report.denial) && is_host_name(report.denial.host))
+            gate_deny(gate, report.denial);
+        if (!report.is_denial && report.host.source != KNOWN_FROM_HOSTS_FILE && is_host_name(report.host.name))
+            known_hosts_add(&gate->known, &report.host);
+    }
+}
+
+static void worker_ready(void *owner, uint32_t events)
+{
+    (void)events;
+    worker_link_hear(owner);
+}
+
+const struct known_hosts *worker_link_known_hosts(struct gate_state *gate)
+{
+    struct bytes hosts_file;
+    if (!gate->has_read_hosts_file && file_read_path(&gate->scratch, "/etc/hosts", HOSTS_FILE_MAX, &hosts_file))
+        known_hosts_read_file(&gate->known, gate->rules, hosts_file);
+    gate->has_read_hosts_file = true;
+    worker_link_hear(gate);
+    return &gate->known;
+}
+
+static struct bytes read_resolver_file(struct arena *arena)
+{
+    struct bytes bytes;
+    return file_read_path(arena, "/etc/resolv.conf", RESOLVER_FILE_MAX, &bytes) ? bytes : (struct bytes){"", 0};
+}
+
+static bool start_worker(struct gate_state *gate)
+{
+    int ends[2];
+    worker_link_known_hosts(gate);
+    arena_release(&gate->settings);
+    gate->resolver_file = read_resolver_file(&gate->settings);
+    if (!channel_open(ends))
+        return false;
+    gate->worker_process = fork();
+    if (gate->worker_process == 0)
+        worker_run(ends[1], gate->rules, &gate->known);
+    handle_close(&ends[1]);
+    gate->worker = (struct watch){ends[0], worker_ready, gate};
+    if (gate->worker_process > 0 && loop_add(gate->loop, &gate->worker, EPOLLIN))
+        return true;
+    loop_close(gate->loop, &gate->worker);
+    return false;
+}
+
+static bool send_order(struct gate_state *gate, const struct worker_order *order, int socket)
+{
+    if (gate->worker.descriptor < 0 && !start_worker(gate))
+        return false;
+    while (!channel_send(gate->worker.descriptor, order, sizeof *order, socket, MSG_DONTWAIT)) {
+        /* The worker may itself be waiting for the gate to take a report. */
+        struct pollfd worker = {gate->worker.descriptor, POLLIN | POLLOUT, 0};
+        if (errno != EAGAIN || poll(&worker, 1, STUCK_MILLISECONDS) != 1) {
+            loop_close(gate->loop, &gate->worker);
+            return false;
+        }
+        worker_link_hear(gate);
+    }
+    return true;
+}
+
+bool worker_link_serve_questions(struct gate_state *gate, int socket)
+{
+    /* A laptop changes its name servers as it moves. The old worker carries its connections to their end. */
+    worker_link_hear(gate);
+    if (gate->worker.descriptor >= 0 && !bytes_equal(gate->resolver_file, read_resolver_file(&gate->scratch)))
+        loop_close(gate->loop, &gate->worker);
+    return send_order(gate, &(struct worker_order){0}, socket);
+}
+
+/* Any process on this machine can connect to the entrance. Only a connection that the gate made itself gets further. */
+static void admit(void *owner, uint32_t events)
+{
+    struct gate_state *gate = owner;
+    struct socket_address address = {.length = sizeof address.v6};
+    struct endpoint from;
+    (void)events;
+    CLOSING int socket =
+        accept4(gate->entrance.descriptor, &address.any, &address.length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (socket < 0 && errno != EAGAIN && errno != ECONNABORTED)
+        loop_close(gate->loop,
+                   &gate->entrance); /* This fails the waiting connections. The next opens a new entrance. */
+    if (socket < 0 || !endpoint_from_address(&address, &from))
+        return;
+    for (size_t age = 1; age <= ARRIVALS_MAX && age <= gate->arrival_count; age++) {
+        struct arrival *arrival = &gate->arrivals[(gate->arrival_count - age) % ARRIVALS_MAX];
+        if (!arrival->port || arrival->from.port != from.port || !ip_equal(&arrival->from.address, &from.address))
+            continue;
+        send_order(gate, &(struct worker_order){arrival->port, arrival->host}, socket);
+        arrival->port = 0;
+        gate->arrival_count -= age == 1;
+        return;
+    }
+}
+
+const struct endpoint *worker_link_entrance(struct gate_state *gate)
+{
+    if (gate->entrance.descriptor >= 0)
+        return &gate->entrance_endpoint;
+    struct socket_address address =
+        endpoint_to_address(&(struct endpoint){.address = endpoint_loopback(true)}, AF_INET);
+    int entrance = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    gate->entrance = (struct watch){entrance, admit, gate};
+    if (entrance >= 0 && bind(entrance, &address.any, address.length) == 0 && listen(entrance, SOMAXCONN) == 0
+        && socket_own_address(entrance, &address) && endpoint_from_address(&address, &gate->entrance_endpoint)
+        && loop_add(gate->loop, &gate->entrance, EPOLLIN))
+        return &gate->entrance_endpoint;
+    handle_close(&entrance);
+    gate->entrance.descriptor = -1;
+    return NULL;
+}
+
+void worker_link_expect(struct gate_state *gate, int socket, const struct known_host *host, uint16_t port)
+{
+    struct arrival arrival = {.port = port, .host = *host};
+    struct socket_address address;
+    if (!socket_own_address(socket, &address) || !endpoint_from_address(&address, &arrival.from))
+        return;
+    gate->arrivals[gate->arrival_count++ % ARRIVALS_MAX] = arrival;
+    admit(gate, 0); /* On the loopback it has nearly always arrived by now. */
+}
+
+void worker_link_finish(struct gate_state *gate)
+{
+    worker_link_hear(gate);
+    loop_close(gate->loop, &gate->worker);
+    if (gate->worker_process <= 0)
+        return;
+    CLOSING int process = (int)syscall(SYS_pidfd_open, gate->worker_process, 0);
+    if (process < 0 || poll(&(struct pollfd){process, POLLIN, 0}, 1, FINISH_MILLISECONDS) != 1)
+        (void)kill(gate->worker_process, SIGKILL);
+    (void)waitpid(gate->worker_process, NULL, 0);
+}

@@ -1,0 +1,41 @@
+/* Something that the gate refused, and the line that would have allowed it. */
+#pragma once
+
+#include "policy/language/host_line.h"
+
+enum gate_denial_kind {
+    DENIED_HOST,            /* No line lists it. A name that was only looked up counts as asked for at port 443. */
+    DENIED_PRIVATE_ADDRESS, /* A wildcard lists the name, which has a private address. */
+    DENIED_LOCAL_ADDRESS,   /* The name is listed, and has an address that no name may lead to. */
+    DENIED_HELLO,           /* The connection did not start with a TLS hello that names a host. */
+    DENIED_OWN_CONNECTION,  /* From here on, a denial has no host. */
+    DENIED_OWN_SERVER,
+    DENIED_UNIX_SERVER,
+    DENIED_PUBLIC_SERVER,
+    DENIED_RESERVED_PORT,
+    DENIAL_KINDS,
+};
+
+enum { GATE_DENIALS_MAX = 256 }; /* A launch reports no more than these. */
+
+struct gate_denial {
+    uint16_t kind; /* One of `enum gate_denial_kind`. */
+    uint16_t port;
+    char host[HOST_NAME_SIZE]; /* A name or an address, as a `connect` line has it. */
+};
+
+static inline bool gate_denial_has_host(const struct gate_denial *denial)
+{
+    return denial->kind < DENIED_OWN_CONNECTION;
+}
+
+struct gate_denial gate_denial_of_host(enum gate_denial_kind kind, const char *host, uint16_t port);
+/* The line that would allow it, or NULL. */
+const char *gate_denial_line(struct arena *arena, const struct gate_denial *denial);
+/* What the command tried, such as "connect to example.com". */
+const char *gate_denial_text(struct arena *arena, const struct gate_denial *denial);
+/* Whether the host is just another of `all` with a domain after it, as a resolver makes when it tries its search list.
+ */
+bool gate_denial_is_echo(const struct gate_denial *denial, const struct gate_denial *all, size_t count);
+/* One sentence that names the denials and their lines; NULL if there are none. */
+const char *gate_denial_summary(struct arena *arena, const struct gate_denial *all, size_t count);

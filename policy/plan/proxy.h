@@ -1,0 +1,19 @@
+/* The caller's HTTPS_PROXY and NO_PROXY, through which the gate reaches named hosts. */
+#pragma once
+
+#include "policy/language/host_line.h"
+
+struct proxy {
+    struct host_line host;
+    const char *authorization; /* A whole header line, or "". */
+    const char *exceptions;    /* The value of NO_PROXY, or "". */
+};
+
+/* NULL if `url` is [http://][USER:PASSWORD@]HOST[:PORT], and otherwise what is wrong, without quoting it. */
+MUST_USE const char *proxy_parse(struct arena *arena, const char *url, const char *exceptions, struct proxy *proxy);
+/* Whether connections to `name` go through the proxy. `proxy` may be NULL. */
+bool proxy_serves(const struct proxy *proxy, const char *name);
+
+enum proxy_reply { PROXY_INCOMPLETE, PROXY_REFUSED, PROXY_CONNECTED };
+/* Reads the start of a proxy's answer to CONNECT. `*length` is that of its header, after which the host speaks. */
+enum proxy_reply proxy_read_reply(struct bytes reply, size_t *length);
