@@ -21,6 +21,7 @@ static bool dispatch(struct arena *arena, const struct options *options, int *st
         [SUBCOMMAND_APPROVE] = run_approve, [SUBCOMMAND_FS] = run_fs,
     };
     struct request request = request_from_process(arena, options->command, options->given[OPTION_STRING]);
+    request.parameters = options->operands;
     if (options->given[OPTION_HELP])
         help_print(arena);
     else if (options->given[OPTION_VERSION])

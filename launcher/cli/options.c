@@ -1,5 +1,9 @@
 #include "launcher/cli/options.h"
 
+#include "launcher/prepare/vet.h"
+#include "policy/base/glob.h"
+
+#include <errno.h>
 #include <limits.h>
 
 #define FOR(name) (1U << SUBCOMMAND_##name)
@@ -143,10 +147,34 @@ static bool check_fit(struct arena *arena, const struct options *options, struct
     return true;
 }
 
+/* The command line of stile-bash. Bash's forms of `-c` become stile's, and any other line goes to bash in the fence. */
+static void read_as_bash(struct arena *arena, char **words, struct options *options)
+{
+    /* Claude Code gives its shell prefix the string as the only word. */
+    bool has_string = words[0] && !words[1];
+    char **at = words;
+    /* A login shell would find no profile of the user's inside the fence, and the system's would only reset PATH. */
+    for (; *at && glob_list_match("-c -l -lc -cl --login", *at); at++)
+        has_string |= strchr(*at, 'c') != NULL;
+    bool ended = *at && text_equal(*at, "--");
+    at += ended;
+    options->overrides.needs_policy = true;
+    if (has_string && *at && (ended || (**at != '-' && **at != '+'))) {
+        options->given[OPTION_STRING] = *at;
+        options->operands = at + 1;
+    } else {
+        options->command = vet_prepend(arena, "bash", words);
+    }
+}
+
 bool options_parse(struct arena *arena, char **words, struct options *options, struct error *err)
 {
     struct reader reader = {.arena = arena, .words = words, .at = words, .options = options};
     *options = (struct options){.arguments = words, .operands = NEW(arena, char *)};
+    if (text_equal(program_invocation_short_name, "stile-bash")) {
+        read_as_bash(arena, words, options);
+        return true;
+    }
     for (bool open = true; *reader.at && !options->command; reader.at++) {
         char *word = *reader.at;
         if (options->given[OPTION_STRING])

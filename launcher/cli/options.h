@@ -46,4 +46,5 @@ struct options {
     char **command; /* What follows `--`, or NULL. */
 };
 
+/* Under the name stile-bash, the words are bash's. */
 MUST_USE bool options_parse(struct arena *arena, char **words, struct options *options, struct error *err);

@@ -49,16 +49,22 @@ static bool take_as_words(const struct search *search, const char *string, struc
     return !command->file->error && match_file(search->resolved, words.items[0], command->file);
 }
 
-static void take_as_script(const struct search *search, char *string, struct command *command)
+static void take_as_script(const struct search *search, const struct request *request, struct command *command)
 {
     struct arena *arena = search->arena;
+    char *string = request->string;
     const struct program *mentioned = match_mention(search->resolved, string);
 
     static char *const shells[] = {"bash", "sh"};
-    char **words = arena_allocate(arena, 5 * sizeof *words);
-    words[1] = "-c";
-    words[2] = *string == '-' || *string == '+' ? "--" : string;
-    words[3] = words[2] == string ? NULL : string;
+    char **words = NULL;
+    size_t count = 0;
+    *PUSH(arena, words, count) = shells[0];
+    *PUSH(arena, words, count) = "-c";
+    if (*string == '-' || *string == '+')
+        *PUSH(arena, words, count) = "--";
+    *PUSH(arena, words, count) = string;
+    for (char **parameter = request->parameters; parameter && *parameter; parameter++)
+        *PUSH(arena, words, count) = *parameter;
     for (size_t i = 0; i < COUNT(shells) && (i == 0 || command->file->error); i++) {
         words[0] = shells[i];
         *command = (struct command){.words = words};
@@ -83,7 +89,7 @@ bool command_find(struct arena *arena, const struct resolved_policy *resolved, c
         *command = (struct command){.words = request->words};
         look_up(search, command);
     } else if (!take_as_words(search, string, command)) {
-        take_as_script(search, string, command);
+        take_as_script(search, request, command);
     }
     const char *name = command->words[0];
     errno = command->file->error;

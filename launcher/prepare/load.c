@@ -181,6 +181,8 @@ bool load_policy(struct arena *arena, const struct request *request, const struc
 {
     /* Parsing comes before trust, because "line 3 is wrong" helps more than "not trusted" where both are true. */
     return load_read(arena, request, overrides->policy_file, loaded, err)
+           && (loaded->file.path || !overrides->needs_policy
+               || FAIL(err, "there is no " POLICY_NAME " here or above; run 'stile init', or set STILE_POLICY"))
            && load_parse(arena, request, &overrides->keys, loaded, err) && policy_file_require_trust(&loaded->file, err)
            && load_resolve(arena, request, loaded, err);
 }

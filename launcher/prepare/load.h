@@ -10,6 +10,7 @@ struct overrides {
     const char *directory;   /* -C */
     struct entries keys;
     bool explain;
+    bool needs_policy; /* The empty policy will not do. */
 };
 
 /* Where a policy's launches keep their files, and as whom. */

@@ -7,6 +7,7 @@
 struct request {
     char **words;          /* The command and its arguments, or NULL. */
     char *string;          /* The string of -c, in their place; or NULL. */
+    char **parameters;     /* $0, $1 and so on for a shell that runs the string; or NULL. */
     const char *directory; /* The caller's working directory; NULL if it is gone. */
     int streams[3];
     char **environment;

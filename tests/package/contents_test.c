@@ -9,17 +9,19 @@ static void need_output(const char *what)
     setenv("MADE", text("%s/%s", PACKAGE_OUTPUT, what), 1);
 }
 
-/* The prefix holds the binary, three manual pages, three completions, and nothing else. */
+/* The prefix holds the binary and its link, three manual pages, three completions, and nothing else. */
 static void assert_complete(const char *prefix)
 {
     assert_prints(run("cd %s && find . ! -type d | sed -E 's/[.]gz$//; s,zsh/[a-z-]+/,zsh/,' | sort", prefix),
                   "./bin/stile\n"
+                  "./bin/stile-bash\n"
                   "./share/bash-completion/completions/stile\n"
                   "./share/fish/vendor_completions.d/stile.fish\n"
                   "./share/man/man1/stile.1\n"
                   "./share/man/man5/stile.policy.5\n"
                   "./share/man/man7/stile-security.7\n"
                   "./share/zsh/_stile\n");
+    assert_prints(run("readlink %s/bin/stile-bash", prefix), "stile\n");
     for (size_t i = 0; i < LENGTH_OF(manuals); i++)
         assert_prints(run("zcat -f %s/share/man/%s* | cmp - '%s/man/%s'", prefix, manuals[i], STILE_SOURCE_DIR,
                           strchr(manuals[i], '/') + 1),
@@ -42,7 +44,7 @@ TEST(the_deb_gives_every_file_to_root_with_plain_modes_and_runs_no_script)
 {
     need_output("packages");
     assert_prints(run("dpkg-deb -c $MADE/*.deb | cut -d ' ' -f 1,2 | sort -u"),
-                  "-rw-r--r-- root/root\n-rwxr-xr-x root/root\ndrwxr-xr-x root/root\n");
+                  "-rw-r--r-- root/root\n-rwxr-xr-x root/root\ndrwxr-xr-x root/root\nlrwxrwxrwx root/root\n");
     assert_prints(run("dpkg-deb --ctrl-tarfile $MADE/*.deb | tar -t | sort"), "./control\n./md5sums\n");
 }
 
