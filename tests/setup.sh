@@ -5,7 +5,8 @@ checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 builds=${STILE_BUILD_DIR:-$checkout/build}
 jobs=$(nproc)
 
-build_packages=(cmake gcc make libc6-dev 'pkgconf | pkg-config' libseccomp-dev libcap-dev nettle-dev libc-ares-dev)
+build_packages=(cmake gcc make libc6-dev 'pkgconf | pkg-config' libseccomp-dev libcap-dev nettle-dev libc-ares-dev
+    libjansson-dev)
 
 # Prints the entries of package lists, without comments and blank lines. A list that is absent is empty.
 list_entries() {
@@ -41,8 +42,8 @@ first_available() {
 name_packages() {
     cat >&2 <<END
 This is not Debian or Ubuntu, so nothing is installed for you. If the next step fails, install what you lack:
-  Fedora  dnf install cmake gcc make pkgconf glibc-static libseccomp-devel libcap-devel nettle-devel c-ares-devel
-  Arch    pacman -S cmake gcc make pkgconf libseccomp libcap nettle c-ares
+  Fedora  dnf install cmake gcc make pkgconf glibc-static libseccomp-devel libcap-devel nettle-devel c-ares-devel jansson-devel
+  Arch    pacman -S cmake gcc make pkgconf libseccomp libcap nettle c-ares jansson
   and your system's equivalents of: $*
 END
 }

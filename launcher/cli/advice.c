@@ -230,7 +230,8 @@ static void advise_on_settings(struct advice *advice, const struct launch *launc
                    "line instead",
                    grant->program->name, grant->entry->text);
     if (policy->user && !stores->user.switches)
-        ADVISE(advice, "'user' has no effect, as stile was not started as root");
+        ADVISE(advice, "%s no effect, as stile was not started as root",
+               policy->volumes.first ? "'user' and 'chown' have" : "'user' has");
     if (plan->limits[RLIMIT_NPROC] && stores->user_runtime.store.owner == 0)
         ADVISE(advice, "the kernel does not hold uid 0 to 'limit = nproc'; add a 'user' line");
     if (plan->network.mode == NETWORK_LOCAL && policy->grants.ports.first)

@@ -83,6 +83,15 @@ static void add_plan(struct text *json, const struct plan *plan)
         json_string(json, NULL, plan->environment.variables[i]->name);
     text_add(json, "]");
     add_texts(json, "secrets", plan->program ? plan->program->secrets.first : NULL);
+    json_open(json, "fields", "[");
+    FOR_EACH (line, plan->program ? plan->program->secrets.first : NULL) {
+        const struct secret *secret = table_get(&plan->resolved->policy->secrets_by_name, line->text);
+        FOR_EACH (field, secret->fields.first)
+            json_string(json, NULL, field->text);
+    }
+    text_add(json, "]");
+    add_texts(json, "chown", plan->resolved->policy->volumes.first);
+    json_string(json, "ipc", plan->shares_ipc ? "shared" : "private");
     json_open(json, "limits", "[");
     for (size_t i = 0; i < COUNT(plan->limits); i++)
         if (plan->limits[i])

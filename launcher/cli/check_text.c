@@ -131,13 +131,21 @@ static void print_process(const struct page *page)
         if (plan->environment.variables[i]->origin)
             row(page, PLAIN, "variable", plan->environment.variables[i]->name,
                 origin_text(page->arena, plan->environment.variables[i]->origin));
-    FOR_EACH (entry, plan->program ? plan->program->secrets.first : NULL)
+    FOR_EACH (entry, plan->program ? plan->program->secrets.first : NULL) {
+        const struct secret *secret = table_get(&loaded->policy->secrets_by_name, entry->text);
         row(page, YELLOW, "secret", entry->text, source_of(page, entry));
+        FOR_EACH (field, secret->fields.first)
+            row(page, YELLOW, "field", field->text, source_of(page, field));
+    }
+    if (plan->shares_ipc)
+        row(page, YELLOW, "ipc", "System V IPC, shared with processes outside", source_of(page, plan->shares_ipc));
     FOR_EACH (entry, loaded->policy->descriptors.first)
         row(page, PLAIN, "fd", entry->text, source_of(page, entry));
     if (user->switches)
         row(page, PLAIN, "user", arena_format(page->arena, "%u:%u", user->uid, user->gid),
             source_of(page, loaded->policy->user));
+    FOR_EACH (entry, user->switches ? loaded->policy->volumes.first : NULL)
+        row(page, YELLOW, "chown", resolved_find(loaded->resolved, entry)->path, source_of(page, entry));
     for (size_t i = 0; i < COUNT(plan->limits); i++)
         if (plan->limits[i])
             row(page, PLAIN, "limit", plan->limits[i]->text, source_of(page, plan->limits[i]));

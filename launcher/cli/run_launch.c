@@ -3,6 +3,7 @@
 #include "launcher/cli/subcommands.h"
 #include "launcher/monitor/gate_link.h"
 #include "launcher/monitor/supervisor.h"
+#include "launcher/prepare/volumes.h"
 #include "launcher/store/approval.h"
 #include "launcher/system/message.h"
 
@@ -36,7 +37,8 @@ static struct audit_event event_of(struct arena *arena, const struct launch *lau
 
 static bool make_files(struct arena *arena, const struct launch *launch, struct progress *progress, struct error *err)
 {
-    return workdirs_make(arena, &launch->workdirs, &launch->loaded->stores.user, launch->plan, &progress->own, err)
+    return volumes_give(arena, launch->loaded, err)
+           && workdirs_make(arena, &launch->workdirs, &launch->loaded->stores.user, launch->plan, &progress->own, err)
            && snapshot_make(arena, &launch->snapshot, &launch->command, launch->plan, &progress->own, err);
 }
 

@@ -1,6 +1,7 @@
 #include "launcher/prepare/launch.h"
 
 #include "launcher/prepare/vet.h"
+#include "launcher/prepare/volumes.h"
 #include "launcher/sandbox/seccomp/filter.h"
 #include "launcher/system/digest.h"
 #include "launcher/system/file.h"
@@ -38,8 +39,10 @@ static bool name_secret_files(struct arena *arena, struct launch *launch, struct
     const struct program *program = launch->command.program;
     FOR_EACH (line, program ? program->secrets.first : NULL) {
         const struct secret *secret = table_get(&launch->loaded->policy->secrets_by_name, line->text);
+        struct error cause;
         if (secret->in_file)
-            return workdirs_add_own(arena, &launch->workdirs, "secrets", &launch->secret_files, err);
+            return workdirs_add_own(arena, &launch->workdirs, "secrets", &launch->secret_files, &cause)
+                   || FAIL_AT(err, secret->in_file, "cannot deliver secret %s as a file: %s", secret->name, cause.text);
     }
     return true;
 }
@@ -210,7 +213,7 @@ bool launch_plan(struct arena *arena, const struct loaded_policy *loaded, const 
 {
     int abi = 0;
     *launch = (struct launch){.loaded = loaded, .request = request, .overrides = overrides, .snapshot.memory = -1};
-    if (!landlock_probe(&abi, err))
+    if (!landlock_probe(&abi, err) || !volumes_check(arena, loaded, err))
         return false;
     return request_has_command(request) ? plan_command(arena, abi, name, launch, err)
                                         : launch_plan_fence(arena, abi, launch, err);

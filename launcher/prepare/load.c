@@ -121,13 +121,7 @@ static bool find_runtime_directories(struct arena *arena, const struct request *
                       err))
         return false;
     stores->user_runtime = stores->runtime;
-    if (!stores->user.switches)
-        return true;
-    if (!user_act(&stores->user, true))
-        return FAIL_AT(err, resolved->policy->user,
-                       "cannot become uid %u: %m; that needs the capabilities SETUID and SETGID", stores->user.uid);
-    bool found = runtime_find_shared(arena, stores->user.uid, resolved, &stores->user_runtime, err);
-    return user_act(&stores->user, false) ? found : FAIL(err, "cannot become root again: %m");
+    return !stores->user.switches || runtime_find_for_user(arena, &stores->user, resolved, &stores->user_runtime, err);
 }
 
 static void reserve_own_directories(struct arena *arena, const struct request *request, const struct stores *stores,
@@ -160,7 +154,8 @@ bool load_resolve(struct arena *arena, const struct request *request, struct loa
                             .home = request->home,
                             .directory = request->directory,
                             .environment = request->environment,
-                            .as_root = started_as_root && stores->user.uid == 0};
+                            .as_root = started_as_root && stores->user.uid == 0,
+                            .switches_user = stores->user.switches};
     if ((!policy->root && !find_default_root(arena, request, lookup.name, &lookup.default_root, err))
         || !lookup_policy(arena, policy, &lookup, resolved, err)
         || !find_runtime_directories(arena, request, resolved, stores, err))

@@ -16,7 +16,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { COMMAND_SECONDS = 60, OUTPUT_MAX = SECRET_MAX + 3 };
+enum { COMMAND_SECONDS = 60, LINE_END_MAX = 2 };
 
 static char **expand_words(struct arena *arena, const struct resolved_policy *resolved, const struct entry *source)
 {
@@ -113,16 +113,16 @@ static _Noreturn void become_command(struct arena *arena, const struct resolved_
 }
 
 /* Reads until the command has ended and the pipe is empty. A daemon that it started may keep the pipe open. */
-static bool collect(int pipe_end, pid_t child, char *data, size_t *length)
+static bool collect(int pipe_end, pid_t child, char *data, size_t room, size_t *length)
 {
     CLOSING int ended = (int)syscall(SYS_pidfd_open, child, 0);
     struct pollfd watched[] = {{pipe_end, POLLIN, 0}, {ended, POLLIN, 0}};
-    for (long long end = clock_milliseconds() + COMMAND_SECONDS * 1000LL; ended >= 0 && *length < OUTPUT_MAX;) {
+    for (long long end = clock_milliseconds() + COMMAND_SECONDS * 1000LL; ended >= 0 && *length < room;) {
         long long left = end - clock_milliseconds();
         errno = ETIMEDOUT;
         if (left <= 0 || poll(watched, COUNT(watched), (int)left) <= 0)
             return false;
-        ssize_t count = read(pipe_end, data + *length, OUTPUT_MAX - *length);
+        ssize_t count = read(pipe_end, data + *length, room - *length);
         if (count > 0)
             *length += (size_t)count;
         else if (count < 0 && errno != EAGAIN)
@@ -137,10 +137,11 @@ static bool collect(int pipe_end, pid_t child, char *data, size_t *length)
 }
 
 bool secret_command_run(struct arena *arena, const struct resolved_policy *resolved, const struct request *request,
-                        const struct entry *source, struct bytes *output, struct error *err)
+                        const struct entry *source, size_t limit, struct bytes *output, struct error *err)
 {
     const char *name = resolved_find(resolved, source)->written;
-    char *data = arena_allocate(arena, OUTPUT_MAX + 1);
+    size_t room = limit + LINE_END_MAX + 1;
+    char *data = arena_allocate(arena, room + 1);
     struct termios modes;
     CLOSING int terminal = path_open("/dev/tty", O_RDONLY);
     bool has_modes = tcgetattr(terminal, &modes) == 0;
@@ -154,7 +155,7 @@ bool secret_command_run(struct arena *arena, const struct resolved_policy *resol
         return FAIL_AT(err, source, "cannot start %s: %m", name);
 
     *output = (struct bytes){data, 0};
-    int failure = collect(reading, child, data, &output->length) ? 0 : errno;
+    int failure = collect(reading, child, data, room, &output->length) ? 0 : errno;
     int status = 0;
     if (failure) {
         (void)kill(child, SIGSTOP); /* Not yet dead, so that its children can still be found. */
@@ -170,7 +171,8 @@ bool secret_command_run(struct arena *arena, const struct resolved_policy *resol
         return FAIL_AT(err, source, "the secret's command %s timed out after %d s, and was killed", name,
                        COMMAND_SECONDS);
     if (failure == EFBIG)
-        return FAIL_AT(err, source, "the secret's command %s printed more than the limit of 64 KiB", name);
+        return FAIL_AT(err, source, "the secret's command %s printed more than the limit of %zu KiB", name,
+                       limit >> 10);
     if (failure)
         return FAIL_AT(err, source, "cannot read from the secret's command %s: %m", name);
     if (WIFSIGNALED(status))

@@ -3,9 +3,11 @@
 
 #include "launcher/prepare/launch.h"
 
+/* A secret, or one of its fields. */
 struct secret_value {
     struct secret_value *next;
     const struct secret *secret;
+    const char *variable;
     const struct entry *source; /* The first that was present. */
     struct bytes exact;         /* As the source gave it. */
     struct bytes value;         /* Without the byte-order mark or final line ending of a file or a command's output. */

@@ -133,7 +133,7 @@ bool workdirs_make(struct arena *arena, const struct workdirs *workdirs, const s
                    const struct plan *plan, struct launch_directory *own, struct error *err)
 {
     *own = (struct launch_directory){.user = user};
-    if (!workdirs_make_root(arena, plan->resolved, err))
+    if (!workdirs_make_root(arena, plan->resolved, err) || !runtime_provide(arena, &workdirs->runtime, user, err))
         return false;
     if (!user_act(user, true))
         return FAIL(err, "cannot make files as uid %u: %m", user->uid);

@@ -1,5 +1,7 @@
 #include "launcher/store/stores.h"
 
+#include "launcher/system/ownership.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -32,9 +34,16 @@ static bool is_unavailable(int error)
            || error == EDQUOT;
 }
 
+/* What Kubernetes makes of every directory on a volume, each time that it mounts it for a pod with an fsGroup. */
+static bool is_opened_by_fs_group(const struct stat *status)
+{
+    return (status->st_mode & (S_ISGID | S_IRWXG | S_IRWXO)) == (S_ISGID | S_IRWXG)
+           && (status->st_gid == getegid() || group_member(status->st_gid));
+}
+
 /* Makes the directory unless `mode` is 0. Leaves the handle at -1, with errno set, where it simply cannot be had. */
 static bool open_checked(struct arena *arena, const struct store *store, mode_t mode, struct directory *directory,
-                         struct error *err)
+                         bool *open_to_group, struct error *err)
 {
     const char *path = store->path->path;
     struct stat status;
@@ -54,7 +63,8 @@ static bool open_checked(struct arena *arena, const struct store *store, mode_t 
                     "%s belongs to uid %u, not to uid %u; give it back with chown, or set XDG_STATE_HOME and "
                     "XDG_RUNTIME_DIR to directories of your own",
                     path, status.st_uid, store->owner);
-    if (status.st_mode & (S_IRWXG | S_IRWXO))
+    *open_to_group = is_opened_by_fs_group(&status);
+    if (status.st_mode & (S_IRWXG | S_IRWXO) && !*open_to_group)
         return FAIL(err, "%s has mode %04o, which lets others in; run 'chmod 700' on it", path,
                     status.st_mode & ALLPERMS);
     return true;
@@ -65,7 +75,7 @@ bool store_examine(struct arena *arena, struct store *store, struct error *err)
     struct directory directory;
     if (!store->path || store->handle >= 0)
         return true;
-    if (!open_checked(arena, store, 0, &directory, err))
+    if (!open_checked(arena, store, 0, &directory, &store->open_to_group, err))
         return false;
     store->handle = directory.handle;
     if (store->handle >= 0)
@@ -79,8 +89,14 @@ bool store_examine(struct arena *arena, struct store *store, struct error *err)
 bool store_open(struct arena *arena, const struct store *store, struct directory *directory, struct error *err)
 {
     *directory = (struct directory){store->handle, store->path ? store->path->path : NULL};
+    bool open_to_group = store->open_to_group;
     errno = store->error;
-    return store->handle >= 0 || store->error || open_checked(arena, store, S_IRWXU, directory, err);
+    if (store->error)
+        return true;
+    if (store->handle < 0 && !open_checked(arena, store, S_IRWXU, directory, &open_to_group, err))
+        return false;
+    return !open_to_group || directory_reclaim(directory)
+           || FAIL(err, "cannot close %s to its group: %m", directory->path);
 }
 
 static struct store store_at(const struct resolved_path *path, uid_t owner)
@@ -118,13 +134,28 @@ bool runtime_find(struct arena *arena, const struct request *request, const stru
     return true;
 }
 
+/* A grant that rules `base` out. /run is a last resort, so there even reading does. */
+static const struct grant *find_obstacle(const struct resolved_policy *avoid, const struct resolved_path *base)
+{
+    FOR_EACH (grant, text_equal(base->written, "/run") ? avoid->grants : NULL)
+        if (grant->access && path_covers(grant->path->path, base->path))
+            return grant;
+    return resolved_writer(avoid, base);
+}
+
 bool runtime_find_shared(struct arena *arena, uid_t uid, const struct resolved_policy *avoid,
                          struct runtime_directory *runtime, struct error *err)
 {
-    static const char *const bases[] = {"/tmp", "/dev/shm"};
+    static const char *const bases[] = {"/tmp", "/dev/shm", "/run"};
+    struct text obstacles = {.arena = arena};
+    *runtime = (struct runtime_directory){0};
     for (size_t i = 0; i < COUNT(bases); i++) {
         const struct resolved_path *base = resolve_path(arena, bases[i]);
-        if (base->error || (avoid && resolved_writer(avoid, base)))
+        const struct grant *obstacle = avoid && !base->error ? find_obstacle(avoid, base) : NULL;
+        if (obstacle)
+            text_add(&obstacles, arena_format(arena, "%s%s grants %s", obstacles.length ? ", " : "",
+                                              origin_text(arena, &entry_source(obstacle->entry)->origin), bases[i]));
+        if (base->error || obstacle)
             continue;
         runtime->store = store_at(beneath(arena, base, arena_format(arena, "stile-%u", uid)), uid);
         if (!store_examine(arena, &runtime->store, err))
@@ -132,14 +163,43 @@ bool runtime_find_shared(struct arena *arena, uid_t uid, const struct resolved_p
         if (!runtime->store.error)
             return true;
     }
-    runtime->store = store_at(NULL, uid);
+    *runtime = (struct runtime_directory){.store = store_at(NULL, uid), .obstacles = obstacles.data};
     return true;
+}
+
+bool runtime_find_for_user(struct arena *arena, const struct user *user, const struct resolved_policy *avoid,
+                           struct runtime_directory *runtime, struct error *err)
+{
+    if (!user_act(user, true))
+        return FAIL_AT(err, avoid->policy->user,
+                       "cannot become uid %u: %m; that needs the capabilities SETUID and SETGID", user->uid);
+    bool found = runtime_find_shared(arena, user->uid, avoid, runtime, err);
+    if (!user_act(user, false))
+        return FAIL(err, "cannot become root again: %m");
+    if (!found || runtime->store.path || !ownership_can_be_given())
+        return found;
+    /* Root may be able to make it where the user cannot. */
+    if (!runtime_find_shared(arena, user->uid, avoid, runtime, err))
+        return false;
+    runtime->made_by_root = runtime->store.path && runtime->store.handle < 0;
+    return true;
+}
+
+bool runtime_provide(struct arena *arena, const struct runtime_directory *runtime, const struct user *user,
+                     struct error *err)
+{
+    return !runtime->made_by_root || ownership_make_directory(arena, runtime->store.path->path, user, err);
 }
 
 static bool fail_runtime(const struct runtime_directory *runtime, struct error *err)
 {
     if (runtime->store.path)
         return FAIL(err, "cannot make the runtime directory %s: %m", runtime->store.path->path);
+    if (runtime->obstacles)
+        return FAIL(err,
+                    "stile's runtime directory needs a writable /tmp, /dev/shm or /run that the command cannot reach, "
+                    "and %s; remove such a line, as the command has a TMPDIR of its own",
+                    runtime->obstacles);
     return FAIL(err, "there is no writable place for stile's runtime directory; set XDG_RUNTIME_DIR, or mount a "
                      "tmpfs on /tmp or /dev/shm");
 }

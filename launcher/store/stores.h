@@ -12,8 +12,9 @@
 struct store {
     const struct resolved_path *path; /* NULL where this machine has no place for it. */
     uid_t owner;
-    int handle; /* -1 until it has been examined, and where it does not exist. */
-    int error;  /* Once it has been examined: why nothing can be stored in it, or 0. */
+    int handle;         /* -1 until it has been examined, and where it does not exist. */
+    bool open_to_group; /* By Kubernetes' fsGroup. store_open closes it. */
+    int error;          /* Once it has been examined: why nothing can be stored in it, or 0. */
 };
 
 /* Each kind has a type of its own, so that passing one for another does not compile. */
@@ -23,6 +24,8 @@ struct state_directory {
 
 struct runtime_directory {
     struct store store;
+    bool made_by_root;     /* Its owner cannot make it; runtime_provide does. */
+    const char *obstacles; /* The lines of the policy that rule places out, for a message; or NULL. */
 };
 
 /*
@@ -43,9 +46,15 @@ MUST_USE bool state_find(struct arena *arena, const struct request *request, str
 /* $XDG_RUNTIME_DIR/stile, else `run` in the state directory, else what runtime_find_shared gives. */
 MUST_USE bool runtime_find(struct arena *arena, const struct request *request, const struct state_directory *state,
                            const struct resolved_policy *avoid, struct runtime_directory *runtime, struct error *err);
-/* `stile-UID` in /tmp or /dev/shm, examined. It passes over a place that `avoid`, if given, makes writable. */
+/* `stile-UID` in /tmp, /dev/shm or /run, examined. It passes over a place that `avoid`, if given, makes writable. */
 MUST_USE bool runtime_find_shared(struct arena *arena, uid_t uid, const struct resolved_policy *avoid,
                                   struct runtime_directory *runtime, struct error *err);
+/* The same for the user that root will become. */
+MUST_USE bool runtime_find_for_user(struct arena *arena, const struct user *user, const struct resolved_policy *avoid,
+                                    struct runtime_directory *runtime, struct error *err);
+/* Makes the directory for `user` where only root can. */
+MUST_USE bool runtime_provide(struct arena *arena, const struct runtime_directory *runtime, const struct user *user,
+                              struct error *err);
 /* Examines the directory, and fails unless it exists or can be made. */
 MUST_USE bool runtime_require(struct arena *arena, struct runtime_directory *runtime, struct error *err);
 MUST_USE bool runtime_open(struct arena *arena, const struct runtime_directory *runtime, struct directory *directory,

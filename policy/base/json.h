@@ -3,6 +3,8 @@
 
 #include "policy/base/text.h"
 
+#define json_string json_add_string /* jansson, which reads JSON, has a function of this name. */
+
 /* Adds `token` as it is: the `{` or `[` that the caller will close. */
 void json_open(struct text *json, const char *name, const char *token);
 /* NULL becomes null. A byte that is not UTF-8 becomes \u00XX. */

@@ -49,6 +49,9 @@ static const struct key_row rows[KEY_COUNT] = {
     [KEY_COMMAND] = {"command", IN_SECRET | REPEATS, VALUE_WORDS, NULL, NULL},
     [KEY_AS] = {"as", IN_SECRET, VALUE_VARIABLE, NULL, NULL},
     [KEY_DELIVER] = {"deliver", IN_SECRET, VALUE_CHOICE, "env|file", NULL},
+    [KEY_FIELD] = {"field", IN_SECRET | REPEATS, VALUE_NAME, NULL, NULL},
+    [KEY_CHOWN] = {"chown", IN_TOP | REPEATS, VALUE_PATH, "DIR", "first give this tree to the --user"},
+    [KEY_IPC] = {"ipc", IN_TOP | IN_PROGRAM, VALUE_CHOICE, "private|shared", "shared allows System V IPC"},
 };
 
 const struct key_row *key_row(enum key key)

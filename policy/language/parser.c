@@ -146,7 +146,7 @@ static const struct origin *start_program(struct parser *parser, const char *nam
 static const struct origin *start_secret(struct parser *parser, const char *name)
 {
     struct secret *secret = NEW(parser->arena, struct secret);
-    *secret = (struct secret){.name = name, .origin = parser->origin, .variable = name};
+    *secret = (struct secret){.name = name, .origin = parser->origin};
     *(parser->secret ? &parser->secret->next : &parser->policy->secrets) = secret;
     parser->secret = secret;
     const struct secret *earlier = table_put(parser->arena, &parser->policy->secrets_by_name, name, secret);

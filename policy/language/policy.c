@@ -46,6 +46,9 @@ void grants_add(struct grants *grants, struct entry *entry)
     case KEY_TIMEOUT:
         grants->timeout = entry;
         break;
+    case KEY_IPC:
+        grants->ipc = entry;
+        break;
     case KEY_FORMAT:
         break;
     default:
@@ -82,6 +85,9 @@ void policy_add(struct policy *policy, struct entry *entry)
         break;
     case KEY_FD:
         entries_add(&policy->descriptors, entry);
+        break;
+    case KEY_CHOWN:
+        entries_add(&policy->volumes, entry);
         break;
     case KEY_REQUIRE:
         entries_add(&policy->required, entry);
@@ -129,9 +135,11 @@ void program_add(struct program *program, struct entry *entry)
 void secret_add(struct secret *secret, struct entry *entry)
 {
     if (entry->key == KEY_AS)
-        secret->variable = entry->text;
+        secret->renamed = entry;
     else if (entry->key == KEY_DELIVER)
-        secret->in_file = entry->number == DELIVER_FILE;
+        secret->in_file = entry->number == DELIVER_FILE ? entry : NULL;
+    else if (entry->key == KEY_FIELD)
+        entries_add(&secret->fields, entry);
     else
         entries_add(&secret->sources, entry);
 }
@@ -147,8 +155,24 @@ void policy_add_options(struct arena *arena, struct policy *policy, const struct
 
 bool program_gets_secret(const struct program *program, const struct secret *secret)
 {
-    const struct entry *line = program ? table_get(&program->secrets_by_variable, secret->variable) : NULL;
-    return line && text_equal(line->text, secret->name);
+    return program && table_get(&program->secrets_by_name, secret->name);
+}
+
+static bool validate_variable(const struct origin *origin, const char *variable, struct error *err)
+{
+    return !variable[text_name_length(variable)]
+           || FAIL_WITH(err, STATUS_FAILED, origin,
+                        "'%s' cannot be a variable's name; add 'as = NAME' with letters, digits and '_'", variable);
+}
+
+static bool validate_field(const struct secret *secret, const struct entry *field, struct error *err)
+{
+    bool literal = glob_is_literal(field->text);
+    if (secret->renamed && (!literal || field->next))
+        return FAIL_AT(err, secret->renamed, "'as' renames a single field; give that one a [secret] of its own");
+    if (!secret->renamed && strpbrk(field->text, " \t,=$"))
+        return FAIL_AT(err, field, "'field' takes one name or glob, without '$'; repeat the line for more");
+    return !literal || validate_variable(&field->origin, secret_variable(secret, field->text), err);
 }
 
 static bool validate_secret(struct arena *arena, struct policy *policy, const struct secret *secret, struct error *err)
@@ -156,9 +180,11 @@ static bool validate_secret(struct arena *arena, struct policy *policy, const st
     if (!secret->sources.first)
         return FAIL_AT(err, secret, "secret %s has no source; add a 'file', 'env', 'dotenv' or 'command' line",
                        secret->name);
-    if (secret->variable[text_name_length(secret->variable)])
-        return FAIL_AT(err, secret, "'%s' cannot be a variable's name; add 'as = NAME' with letters, digits and '_'",
-                       secret->variable);
+    if (!secret->fields.first && !validate_variable(&secret->origin, secret_variable(secret, secret->name), err))
+        return false;
+    FOR_EACH (field, secret->fields.first)
+        if (!validate_field(secret, field, err))
+            return false;
     FOR_EACH (source, secret->sources.first) {
         if (source->key == KEY_ENV) {
             if (!glob_is_literal(source->text))
@@ -181,8 +207,19 @@ static bool fail_unknown_secret(const struct policy *policy, const struct entry 
     return FAIL_AT(err, line, "there is no [secret %s] section", line->text);
 }
 
+/* `variables` holds the `secret` line by which the program gets each so far. */
+static bool claim_variable(struct arena *arena, const struct program *program, struct table *variables,
+                           const struct entry *line, const char *variable, struct error *err)
+{
+    const struct entry *earlier = table_put(arena, variables, variable, line);
+    return !earlier || earlier == line
+           || FAIL_AT(err, line, "program %s already gets the variable %s from line %u", program->name, variable,
+                      earlier->origin.line);
+}
+
 static bool validate_program(struct arena *arena, struct policy *policy, struct program *program, struct error *err)
 {
+    struct table variables = {0};
     if (!program->path)
         return FAIL_AT(err, program, "program %s has no 'path' line", program->name);
     FOR_EACH (line, program->secrets.first) {
@@ -192,10 +229,14 @@ static bool validate_program(struct arena *arena, struct policy *policy, struct 
                            program->name);
         if (!secret)
             return fail_unknown_secret(policy, line, err);
-        const struct entry *earlier = table_put(arena, &program->secrets_by_variable, secret->variable, line);
-        if (earlier)
-            return FAIL_AT(err, line, "program %s already gets the variable %s from line %u", program->name,
-                           secret->variable, earlier->origin.line);
+        table_put(arena, &program->secrets_by_name, secret->name, line);
+        if (!secret->fields.first
+            && !claim_variable(arena, program, &variables, line, secret_variable(secret, secret->name), err))
+            return false;
+        FOR_EACH (field, secret->fields.first)
+            if (glob_is_literal(field->text)
+                && !claim_variable(arena, program, &variables, line, secret_variable(secret, field->text), err))
+                return false;
     }
     policy->has_high_tier |= program->high;
     policy->confirms |= program->confirm;

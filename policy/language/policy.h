@@ -42,7 +42,7 @@ struct grants {
     struct entries paths; /* `read`, `exec`, `write`, `socket` and the holes, in the order written. */
     struct entries ports; /* `connect` and `listen`. */
     struct entries passed_variables, set_variables, limits, profiles;
-    const struct entry *network, *any_socket, *timeout;
+    const struct entry *network, *any_socket, *timeout, *ipc;
 };
 
 struct program {
@@ -52,7 +52,7 @@ struct program {
     const struct entry *path, *pin, *directory;
     bool high, confirm, mask;
     struct entries with, args, secrets;
-    struct table secrets_by_variable;
+    struct table secrets_by_name;
     struct grants grants;
 };
 
@@ -60,9 +60,9 @@ struct secret {
     struct secret *next;
     const char *name;
     struct origin origin;
-    const char *variable;
-    bool in_file; /* `deliver = file`. */
-    struct entries sources;
+    const struct entry *renamed; /* `as`. */
+    const struct entry *in_file; /* `deliver = file`. */
+    struct entries sources, fields;
 };
 
 struct policy {
@@ -70,6 +70,7 @@ struct policy {
     const struct entry *refuses_unlisted;
     bool readonly, real_home;
     struct entries env_files, descriptors, required;
+    struct entries volumes; /* `chown`. */
     struct grants grants;
     struct program *programs;
     struct secret *secrets;
@@ -111,6 +112,12 @@ MUST_USE bool policy_validate(struct arena *arena, struct policy *policy, struct
 static inline bool program_is_high(const struct program *program)
 {
     return program && program->high;
+}
+
+/* The variable that holds the field `name` of a secret; or, given the secret's own name, all of it. */
+static inline const char *secret_variable(const struct secret *secret, const char *name)
+{
+    return secret->renamed ? secret->renamed->text : name;
 }
 
 bool program_gets_secret(const struct program *program, const struct secret *secret);

@@ -173,6 +173,25 @@ static bool add_root(struct finder *finder, const struct resolved_path *default_
     return true;
 }
 
+/* A launch makes an absent `chown` directory before it starts, so the root and other lines may name it. */
+static bool note_volumes(struct finder *finder, bool will_be_made, struct error *err)
+{
+    const struct entry *first = finder->resolved->policy->volumes.first;
+    FOR_EACH (entry, will_be_made ? first : NULL) {
+        const char *written = NULL;
+        const struct resolved_path *path = NULL;
+        if (!spell_out(finder, entry, &written, err) || !look_up(finder, entry, written, &path, err))
+            return false;
+        if (path->error != ENOENT || path->links)
+            continue;
+        const struct resolved_path *made = path_to_be_made(finder->arena, path->path, "");
+        table_put(finder->arena, &finder->known, written, made);
+        if (finder->last->path == path) /* The root is the only grant so far. */
+            finder->last->path = made;
+    }
+    return note_paths(finder, first, err);
+}
+
 static bool mentions_network(const struct grants *grants)
 {
     return grants->ports.first || (grants->network && grants->network->number != NETWORK_OFF);
@@ -203,7 +222,8 @@ bool lookup_policy(struct arena *arena, const struct policy *policy, const struc
         .policy = policy, .machine = lookup->machine, .name = lookup->name, .file = lookup->file};
     if (lookup->home)
         resolved->home = lookup->machine->describe(arena, lookup->home)->path;
-    if (!add_root(&finder, lookup->default_root, err) || !add_grants(&finder, NULL, policy->grants.paths.first, err)
+    if (!add_root(&finder, lookup->default_root, err) || !note_volumes(&finder, lookup->switches_user, err)
+        || !add_grants(&finder, NULL, policy->grants.paths.first, err)
         || !note_paths(&finder, policy->env_files.first, err) || !note_paths(&finder, policy->audit, err))
         return false;
     FOR_EACH (program, policy->programs)

@@ -11,6 +11,7 @@ struct lookup {
     const char *directory;   /* The caller's, for options; NULL if it is gone. */
     char *const *environment;
     bool as_root;                             /* The command will have uid 0, which gets a narrower baseline. */
+    bool switches_user;                       /* The `user` line is in effect. */
     const struct resolved_path *default_root; /* For a policy that names no root. */
 };
 

@@ -180,6 +180,18 @@ static void add_limits(struct plan *plan, const struct grants *grants)
         plan->timeout = grants->timeout->number;
 }
 
+static void decide_ipc(struct arena *arena, struct plan *plan)
+{
+    const struct entry *line = plan->resolved->policy->grants.ipc;
+    if (plan->program && plan->program->grants.ipc)
+        line = plan->program->grants.ipc;
+    if (!line || line->number != IPC_SHARED)
+        return;
+    plan->shares_ipc = line;
+    plan->call_filter |= CALLS_SYSTEM_V;
+    plan->broken[PROMISE_PROCESSES] = arena_format(arena, "%s says 'ipc = shared'", origin_text(arena, &line->origin));
+}
+
 static const struct entry *find_need_for_namespace(const struct plan *plan)
 {
     if (plan->hole_count)
@@ -224,6 +236,7 @@ bool plan_decide(struct arena *arena, const struct resolved_policy *resolved, co
         || !network_decide(arena, resolved, facts, &plan->handled, &plan->network, err))
         return false;
     note_secret_files(arena, plan);
+    decide_ipc(arena, plan);
     add_limits(plan, &resolved->policy->grants);
     if (plan->program)
         add_limits(plan, &plan->program->grants);

@@ -21,6 +21,7 @@ struct plan {
     struct table secret_files; /* The sources of the secrets that this launch does not get, by path. */
     struct network_plan network;
     const struct entry *needs_namespace; /* The first line that does. */
+    const struct entry *shares_ipc;      /* The `ipc = shared` line, if it applies. */
     struct environment environment;
     const struct entry *limits[16]; /* By resource. */
     uint64_t timeout;

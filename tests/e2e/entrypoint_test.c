@@ -204,6 +204,30 @@ ROOT_TEST(a_secret_delivered_as_a_file_belongs_to_the_new_user_and_goes_with_the
     assert_prints(run("find ../image/tmp -type f ! -name audit.jsonl"), "");
 }
 
+#define FILE_BESIDE_TMP                                                                     \
+    "user = 10001\nwrite = /tmp\n[secret KEY]\nfile = /run/secrets/token\ndeliver = file\n" \
+    "[program service]\npath = /srv/service\ntier = high\nsecret = KEY"
+
+ROOT_TEST(where_the_policy_makes_tmp_writable_a_secret_file_lies_in_run_out_of_the_reach_of_other_commands)
+{
+    make_image(FILE_BESIDE_TMP);
+    write_script("../image/srv/service", "#!/bin/sh -e\necho ${KEY%%/launch/*}; tr a-z A-Z < $KEY > /tmp/file\n");
+    assert_status(run("../enter stile check -- /srv/service"), 0);
+    assert_absent("../image/run/stile-10001");
+    for (int launch = 0; launch < 2; launch++)
+        assert_string_equal(assert_status(run("../enter stile -- /srv/service"), 0).out, "/run/stile-10001\n");
+    assert_file("../image/tmp/file", "FIRST-VALUE\n");
+    assert_prints(run("cd ../image/run && stat -c %%n:%%u:%%a *"), "secrets:0:700\nstile-10001:10001:700\n");
+    assert_err_has(run("../enter stile -- ls /run/stile-10001/launch"), "Permission denied");
+}
+
+ROOT_TEST(with_no_other_place_for_a_secret_file_the_error_names_both_lines)
+{
+    make_image(FILE_BESIDE_TMP);
+    struct result result = assert_refused(run("READ_ONLY=1 ../enter stile -- /srv/service"), 125, "as a file");
+    assert_err_has(assert_err_has(result, "stile.policy:7: "), "stile.policy:4 grants /tmp");
+}
+
 ROOT_TEST(a_secret_follows_the_data_links_of_kubernetes_as_they_are_swapped)
 {
     make_image(SERVICE_POLICY);

@@ -154,7 +154,8 @@ static struct result run_with_own_tmp(const char *mode, const char *line)
     return run_words("unshare", "-m", "sh", "-ec",
                      text("stage=${SCRATCH%%/*}; mkdir -p $SCRATCH$stage; mount --bind $stage $SCRATCH$stage\n"
                           "mount --rbind $SCRATCH/tmp /tmp; mount -o remount,bind,%s /tmp\n"
-                          "mount -t tmpfs -o ro none /dev/shm; cd $PROJECT; %s",
+                          "mount -t tmpfs -o ro none /dev/shm; mount -t tmpfs -o ro none /run\n"
+                          "cd $PROJECT; %s",
                           mode, line));
 }
 

@@ -215,6 +215,27 @@ TEST(system_v_objects_are_not_shared)
     assert_int_equal(raised, 1);
 }
 
+TEST(ipc_shared_allows_system_v_objects_where_it_applies_and_check_says_what_that_costs)
+{
+    fence("[program shares]\npath = %s/probe\nargs = shared_memory_write *\nipc = shared\n"
+          "[program other]\npath = %s/probe",
+          scratch.bin, scratch.bin);
+    int memory = shmget(IPC_PRIVATE, 4096, 0600);
+    int semaphore = semget(IPC_PRIVATE, 1, 0600);
+    struct result by_line = confined("shared_memory_write %d", memory);
+    struct result without = confined("semaphore_raise %d", semaphore);
+    struct result by_option = run("stile --ipc shared -- probe semaphore_raise %d", semaphore);
+    shmctl(memory, IPC_RMID, NULL);
+    semctl(semaphore, 0, IPC_RMID);
+    assert_probe(by_line, "ok");
+    assert_probe(without, "EPERM");
+    assert_probe(by_option, "ok");
+    assert_out_has(run("stile check -- probe shared_memory_write 1 | grep 'not kept *processes'"), "'ipc = shared'");
+    assert_out_has(run("stile check --json"), "\"processes\":true");
+    assert_out_has(run("stile check --json --ipc shared"), "\"processes\":false");
+    assert_refused(run("stile --ipc shared --require processes -- true"), 125, "'ipc = shared'");
+}
+
 TEST(a_message_queue_is_neither_made_nor_removed)
 {
     const char *name = text("stile-test-%d", getpid());

@@ -2,7 +2,7 @@
 # ctest gives each a short run from a fixed seed; run.sh gives them time.
 
 # Each with the number of inputs that ctest tries.
-set(rows policy:30000 dotenv:40000 words:40000 script:100000 host:40000 question:100000 hello:40000)
+set(rows policy:30000 dotenv:40000 fields:40000 words:40000 script:100000 host:40000 question:100000 hello:40000)
 list(TRANSFORM rows REPLACE ":.*" "" OUTPUT_VARIABLE names)
 
 # Never built: it gives clang-tidy and editors their compile commands.
@@ -28,6 +28,7 @@ list(FILTER parsers EXCLUDE REGEX "/profile\\.c$")
 foreach(name IN ITEMS script dns tls_hello proxy gate_rules)
     list(APPEND parsers "${PROJECT_SOURCE_DIR}/policy/plan/${name}.c")
 endforeach()
+list(APPEND parsers "${PROJECT_SOURCE_DIR}/launcher/prepare/secret_fields.c")
 set(shared_objects "")
 foreach(source IN LISTS parsers ITEMS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz.c")
     get_filename_component(name "${source}" NAME_WE)
@@ -41,7 +42,8 @@ foreach(row IN LISTS rows)
     string(REPLACE ":" ";" row ${row})
     list(POP_FRONT row name runs)
     add_custom_command(OUTPUT fuzz_${name} DEPENDS ${name}.c ${shared_objects} ${headers} VERBATIM
-        COMMAND "${FUZZ_CLANG}" ${flags} "${CMAKE_CURRENT_SOURCE_DIR}/${name}.c" ${shared_objects} -o fuzz_${name})
+        COMMAND "${FUZZ_CLANG}" ${flags} "${CMAKE_CURRENT_SOURCE_DIR}/${name}.c" ${shared_objects} ${jansson_library}
+                -o fuzz_${name})
     list(APPEND fuzzers fuzz_${name})
     add_test(NAME fuzz/${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/one.sh" "${CMAKE_CURRENT_BINARY_DIR}" ${name}
                                        -seed=1 -runs=${runs} -verbosity=0)

@@ -35,6 +35,7 @@ static void outline_grants(struct outline *outline, const struct grants *grants)
                                           grants->profiles.first,
                                           grants->network,
                                           grants->any_socket,
+                                          grants->ipc,
                                           grants->timeout};
     for (size_t i = 0; i < COUNT(fields); i++)
         outline_lines(outline, fields[i]);
@@ -49,6 +50,7 @@ static const char *outline_of(struct arena *arena, const struct policy *policy, 
                                        policy->refuses_unlisted,
                                        policy->env_files.first,
                                        policy->descriptors.first,
+                                       policy->volumes.first,
                                        policy->required.first};
     text_add(&outline.text, arena_format(arena, "%d %d\n", policy->readonly, policy->real_home));
     for (size_t i = 0; i < COUNT(top); i++)
@@ -67,8 +69,9 @@ static const char *outline_of(struct arena *arena, const struct policy *policy, 
     }
     outline.section = IN_SECRET;
     FOR_EACH (secret, policy->secrets) {
-        text_add(&outline.text,
-                 arena_format(arena, "[secret %s] %s %d\n", secret->name, secret->variable, secret->in_file));
+        text_add(&outline.text, arena_format(arena, "[secret %s] %s %d\n", secret->name,
+                                             secret_variable(secret, secret->name), secret->in_file != NULL));
+        outline_lines(&outline, secret->fields.first);
         outline_lines(&outline, secret->sources.first);
     }
     return outline.text.data;

@@ -18,7 +18,7 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIF
 
 stile_add_test_tool(counting-stile counter.c ${sources})
 target_compile_definitions(counting-stile PRIVATE STILE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(counting-stile PRIVATE ${cap_archive} ${nettle_archive} ${cares_library})
+target_link_libraries(counting-stile PRIVATE ${cap_archive} ${nettle_archive} ${cares_library} ${jansson_library})
 target_link_options(counting-stile PRIVATE LINKER:--wrap=malloc)
 add_dependencies(counting-stile stile)
 

@@ -115,7 +115,7 @@ TEST(each_key_of_a_program_or_a_secret_lands_in_its_field)
     assert_text(text("%s %s %s %s %s %s", full->path->text, full->directory->text, texts_of(full->with),
                      texts_of(full->args), texts_of(full->secrets), texts_of(full->grants.paths)),
                 "a d w x|y S r");
-    assert_text(text("%s %s", secret->variable, texts_of(secret->sources)), "V E|f|d|/c");
+    assert_text(text("%s %s", secret->renamed->text, texts_of(secret->sources)), "V E|f|d|/c");
     assert_true(secret->in_file && !secret->next->in_file && program_gets_secret(full, secret));
     assert_false(program_gets_secret(full, secret->next) || program_gets_secret(bare, secret)
                  || program_gets_secret(NULL, secret));
@@ -208,7 +208,7 @@ TEST(a_secret_needs_a_source_and_a_variable)
 {
     assert_error(parse("[secret S]\nas = T", NULL), "p:1: secret S has no source");
     assert_error(parse("[secret a-b]\nenv = E", NULL), "add 'as = NAME'");
-    assert_text(parsed("[secret a-b]\nenv = E\nas = AB")->secrets->variable, "AB");
+    assert_text(parsed("[secret a-b]\nenv = E\nas = AB")->secrets->renamed->text, "AB");
     assert_error(parse("[secret S]\nenv = E*", NULL), "p:2: a secret's 'env' names one variable");
     assert_error(parse("[secret S]\ncommand = op read", NULL), "p:2: 'command' must start with a program's absolute");
     assert_error(parse("[secret S]\ncommand =", NULL), "absolute path");

@@ -6,9 +6,9 @@
 _stile_offer() {
     # The keys of the policy, which are options too, by the kind of their value.
     local switch_keys='--readonly'
-    local path_keys='--read --exec --write --protect --hide --socket --env-file --audit'
+    local path_keys='--read --exec --write --protect --hide --socket --env-file --audit --chown'
     local other_keys='--format --root --network --connect --listen --env --set --use --home --unlisted --fd --user
-        --timeout --limit --require'
+        --timeout --limit --require --ipc'
 
     local keys="$switch_keys $path_keys $other_keys" common='-p --policy -h --help --version'
     local launch="$common $keys -C --chdir -c --"
@@ -61,6 +61,7 @@ _stile_offer() {
     --audit) fixed='stderr no' ;;
     --network) fixed='off own local on' ;;
     --home) fixed='private real' ;;
+    --ipc) fixed='private shared' ;;
     --unlisted) fixed='run refuse' ;;
     --require) fixed='files network sockets processes signals metadata' ;;
     --use)

@@ -2,9 +2,9 @@
 
 # The keys of the policy, which are options too, by the kind of their value.
 set -l switch_keys --readonly
-set -l path_keys --read --exec --write --protect --hide --socket --env-file --audit
+set -l path_keys --read --exec --write --protect --hide --socket --env-file --audit --chown
 set -l other_keys --format --root --network --connect --listen --env --set --use --home --unlisted --fd --user \
-    --timeout --limit --require
+    --timeout --limit --require --ipc
 
 set -l subcommands init trust pin check why approve fs
 set -l valued $path_keys $other_keys -p --policy -C --chdir -c --sha256
@@ -82,6 +82,7 @@ complete -c stile -n $with_keys -l socket -ra any
 complete -c stile -n $with_keys -l audit -ra 'stderr no'
 complete -c stile -n $with_keys -l network -xa 'off own local on'
 complete -c stile -n $with_keys -l home -xa 'private real'
+complete -c stile -n $with_keys -l ipc -xa 'private shared'
 complete -c stile -n $with_keys -l unlisted -xa 'run refuse'
 complete -c stile -n $with_keys -l require -xa 'files network sockets processes signals metadata'
 complete -c stile -n $with_keys -l use -xa 'git github go java node pty python rust shm (__stile_own_profiles)'

@@ -3,9 +3,9 @@
 
 # The keys of the policy, which are options too, by the kind of their value.
 local -a switch_keys=(--readonly)
-local -a path_keys=(--read --exec --write --protect --hide --socket --env-file --audit)
+local -a path_keys=(--read --exec --write --protect --hide --socket --env-file --audit --chown)
 local -a other_keys=(--format --root --network --connect --listen --env --set --use --home --unlisted --fd --user
-    --timeout --limit --require)
+    --timeout --limit --require --ipc)
 
 local -a keys=($switch_keys $path_keys $other_keys) common=(-p --policy -h --help --version)
 local -a launch=($common $keys -C --chdir -c --)
@@ -65,6 +65,7 @@ if [[ -n $option ]]; then
     --audit) fixed=(stderr no) ;;
     --network) fixed=(off own local on) ;;
     --home) fixed=(private real) ;;
+    --ipc) fixed=(private shared) ;;
     --unlisted) fixed=(run refuse) ;;
     --require) fixed=(files network sockets processes signals metadata) ;;
     --use)
