@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Measures what stile costs. Run it on an idle machine, as root and as an ordinary user: root's baseline has more rules.
-# Usage: tests/benchmark/run.sh [launch | script | compile | walk | mask]...
+# Usage: tests/benchmark/run.sh [launch | script | compile | walk | mask | secrets]...
 #
 # $STILE names the binary to measure; by default a release build is made. bubblewrap and a setpriv that knows Landlock
 # (util-linux 2.40 or later) take part where they are on PATH.
@@ -105,7 +105,28 @@ measure_mask() {
     turns 9 ::: cat /bin/sh -c './deploy.sh | cat' ::: stile "$stile" -- ./deploy.sh
 }
 
-(($# > 0)) || set -- launch script compile walk mask
+measure_secrets() {
+    local count sections=() lines=()
+    printf '#!/bin/sh\ncat log\n' >deploy.sh
+    chmod +x deploy.sh
+    for count in 10 300; do
+        head -c $((count * 30)) /dev/urandom | base64 -w 40 | nl -w1 -s= | sed s/^/KEY_/ >"$scratch/$count.env"
+        sections+=("[secret keys-$count]" "dotenv = $scratch/$count.env" 'field = *' "[program with-$count]"
+            'path = deploy.sh' 'tier = high' "args = $count" "secret = keys-$count")
+        lines+=(::: "$count" "$stile" -- ./deploy.sh "$count")
+    done
+    policy "${sections[@]}"
+    clean "$stile" pin >/dev/null
+    seq -f '2026-01-01T00:00:00Z INFO worker finished step %.0f of the deployment' 30000 >log
+    echo "A script that prints 2 MB of log, with 10 and with 300 secrets of 40 bytes"
+    turns 101 "${lines[@]}"
+    seq -f 'error: step %.0f was refused for' 30000 | paste - <(yes "$scratch/10.env" | head -3000 | xargs cut -d= -f2) >log
+    cat "$scratch/10.env" >>"$scratch/300.env"
+    echo "The same, with a secret on every line"
+    turns 101 "${lines[@]}"
+}
+
+(($# > 0)) || set -- launch script compile walk mask secrets
 echo "$("$stile" --version), uid $EUID, Linux $(uname -r), $jobs x$(sed -n 's/^model name[^:]*://p;T;q' /proc/cpuinfo)"
 for work; do
     "measure_$work"
