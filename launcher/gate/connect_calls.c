@@ -7,6 +7,7 @@
 #include "launcher/system/thread.h"
 
 #include <errno.h>
+#include <linux/netlink.h>
 #include <stdlib.h>
 #include <sys/time.h>
 
@@ -223,9 +224,11 @@ int connect_calls_answer(struct gate_state *gate, const struct trapped_call *cal
         return error;
     if (family == AF_UNIX)
         return connect_unix(gate, call, socket, &address);
-    if (family != AF_INET && family != AF_INET6)
+    if (family != AF_INET && family != AF_INET6
+        && (family != AF_NETLINK || socket_option(socket, SO_PROTOCOL) != NETLINK_ROUTE))
         return EACCES;
-    if (gate->rules->open_network)
+    /* Without CAP_NET_ADMIN, a routing socket can be connected only to the kernel. */
+    if (gate->rules->open_network || family == AF_NETLINK)
         return connect_directly(gate, call, socket, &address);
     int protocol = socket_option(socket, SO_PROTOCOL);
     if (protocol == IPPROTO_UDP)

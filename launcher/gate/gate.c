@@ -135,6 +135,7 @@ static void take_listener(void *owner, uint32_t events)
     self->gate->calls_wait_killably = byte;
     if (!came && errno != EPIPE) /* EPIPE: the command has failed, and has said why. */
         give_up(self);
+    trapped_hurry(self->listener.descriptor);
     if (came && !loop_add(self->gate->loop, &self->listener, EPOLLIN))
         give_up(self);
     if (came && !channel_send(self->passage.descriptor, &byte, 1, -1, 0) && errno != EPIPE)

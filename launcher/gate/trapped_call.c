@@ -7,6 +7,12 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+void trapped_hurry(int listener)
+{
+    /* SECCOMP_IOCTL_NOTIF_SET_FLAGS and SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP, which older headers lack. */
+    (void)ioctl(listener, SECCOMP_IOW(4, uint64_t), 1UL);
+}
+
 bool trapped_receive(int listener, struct trapped_call *call)
 {
     struct seccomp_notif notice = {0};

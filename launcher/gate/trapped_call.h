@@ -22,6 +22,8 @@ enum {
     VERDICT_NONE = -2,     /* The handler has answered, or will. */
 };
 
+/* From Linux 6.6, this lets a thread and the gate take turns on one processor, with no other to wake. */
+void trapped_hurry(int listener);
 MUST_USE bool trapped_receive(int listener, struct trapped_call *call);
 /* False if the thread no longer waits. */
 bool trapped_answer(const struct trapped_call *call, int verdict);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { NAME_SIZE = 64, FILE_HEAD = 16384, OPEN_ATTEMPTS = 16 };
+enum { OF_THREAD = O_EXCL }; /* PIDFD_THREAD, which older headers lack. */
 
 int thread_open(pid_t thread, const char *name, int flags)
 {
@@ -60,8 +61,8 @@ bool thread_can_borrow(void)
 
 int thread_borrow(pid_t thread, int descriptor)
 {
-    /* Only a process's first thread has a pidfd on every kernel. */
-    CLOSING int process = (int)syscall(SYS_pidfd_open, thread, 0);
+    /* Before Linux 6.9 only a process's first thread has a pidfd. */
+    CLOSING int process = (int)syscall(SYS_pidfd_open, thread, OF_THREAD);
     if (process < 0)
         process = (int)syscall(SYS_pidfd_open, (pid_t)thread_number(thread, "status", "Tgid", 10), 0);
     return process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, descriptor, 0);

@@ -170,7 +170,8 @@ static void hand_to_gate(scmp_filter_ctx filter, unsigned choices)
         RULE(filter, SCMP_ACT_NOTIFY, "pidfd_send_signal", IS(2, 0));
     }
     if (choices & CALLS_GATE_NAMES) {
-        add_rule(filter, SCMP_ACT_NOTIFY, "recvmsg", NULL, 0);
+        /* Resolvers pass no flag. Browsers and Node.js do on their own busy channels, which are so spared the gate. */
+        RULE(filter, SCMP_ACT_NOTIFY, "recvmsg", INT_IS(2, 0));
         add_rule(filter, SCMP_ACT_NOTIFY, "getsockname", NULL, 0);
     }
 }
