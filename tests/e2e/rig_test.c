@@ -13,8 +13,8 @@ TEST(a_command_looks_up_and_reaches_the_mock_hosts_and_each_step_is_logged)
                   "started\n203.0.113.7:443\n[2001:db8::7]:443\nok\n");
     assert_string_equal(rig_questions(), "A www.example.com\nAAAA www.example.com\n");
     assert_string_equal(rig_arrivals(), "203.0.113.7:443\n[2001:db8::7]:443\n");
-    assert_true(rig_tap_saw("www.example.com"));
-    assert_false(rig_tap_saw("www.example.com"));
+    assert_contains(rig_packets(), "www.example.com");
+    assert_lacks(rig_packets(), "www.example.com");
     assert_string_equal(rig_arrivals(), "");
     assert_probe(run("probe lookup other.example.com"), "ENOENT");
     assert_prints(run("stile -- busybox nc www.example.com 443 | wc -l"), "1\n");

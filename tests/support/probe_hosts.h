@@ -41,4 +41,7 @@ long hear_echo(int fd, const struct message *sent, bool prints);
 /* Sends the message first. */
 long exchange(int fd, const struct message *message, bool prints);
 
+/* Sends datagrams that start with "leak-", by every call and from sockets of every history. */
+void send_datagrams_every_way(struct address to);
+
 #endif

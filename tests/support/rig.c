@@ -1,6 +1,7 @@
 /* The namespaces of the rig, and the link between its two machines. */
 #include "support/rig.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/if_ether.h>
@@ -207,16 +208,19 @@ void rig_tap(void)
     assert_int_equal(bind(tap, (struct sockaddr *)&far, sizeof far), 0);
 }
 
-bool rig_tap_saw(const char *bytes)
+const char *rig_packets(void)
 {
     static char packet[PACKET_SIZE];
     struct tpacket_stats counts = {0};
-    bool seen = false;
-    for (ssize_t size = 0; (size = read(tap, packet, sizeof packet)) >= 0;)
-        seen |= memmem(packet, (size_t)size, bytes, strlen(bytes)) != NULL;
+    const char *packets = "";
+    for (ssize_t size = 0; (size = read(tap, packet, sizeof packet)) >= 0;) {
+        for (ssize_t i = 0; i < size; i++)
+            packet[i] = isprint((unsigned char)packet[i]) ? packet[i] : '.';
+        packets = text("%s%.*s\n", packets, (int)size, packet);
+    }
     if (getsockopt(tap, SOL_PACKET, PACKET_STATISTICS, &counts, &(socklen_t){sizeof counts}) != 0 || counts.tp_drops)
         fail_test("the tap missed packets; ask it more often");
-    return seen;
+    return packets;
 }
 
 const char *rig_log_path(const char *name)

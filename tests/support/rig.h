@@ -56,8 +56,8 @@ const char *rig_tunnels(void);   /* the head of each request to the proxy, with 
 
 /* Starts to record the packets that this machine sends. */
 void rig_tap(void);
-/* Whether one of them has held these bytes since the last call. */
-bool rig_tap_saw(const char *bytes);
+/* Those since the last call, one to a line, with a dot for each byte that is not printable. */
+const char *rig_packets(void);
 
 /*
  * Makes a certificate for the names, which have spaces between them, and an authority that signs it. $RIG_CERTIFICATE

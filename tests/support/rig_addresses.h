@@ -13,9 +13,13 @@ enum { RIG_PROXY_PORT = 3128 };
 #define RIG_PRIVATE "10.11.12.13"
 #define RIG_PRIVATE_BY_NAT64 "64:ff9b::a0b:c0d"
 
+/* Packets to this address cross the link, and nothing answers them. */
+#define RIG_SILENT "192.0.2.99"
+
 /* This machine, as the remote one sees it, and its end of the link. */
 #define RIG_HERE "192.0.2.1"
 #define RIG_HERE_IPV6 "2001:db8:1::1"
 #define RIG_DEVICE "near"
+enum { RIG_DEVICE_INDEX = 12 };
 
 #endif

@@ -1,0 +1,102 @@
+/* The gate behind the caller's own proxy. */
+#include "e2e/gate.h"
+
+static void start_behind_proxy(void)
+{
+    start_two_hosts();
+    rig_proxy();
+    setenv("HTTPS_PROXY", RIG_PROXY, 1);
+}
+
+TEST(a_listed_host_is_tunnelled_by_name_and_the_command_gets_no_proxy_variable)
+{
+    start_behind_proxy();
+    setenv("https_proxy", RIG_PROXY, 1);
+    fence("connect = www.example.com\nconnect = other.example.net:22");
+    assert_arrives("reach www.example.com 443 other.example.net 22", "203.0.113.7:443\n203.0.113.9:22\n");
+    const char *tunnels = rig_tunnels();
+    assert_contains(tunnels, "CONNECT www.example.com:443 HTTP/1.");
+    assert_contains(tunnels, "CONNECT other.example.net:22 HTTP/1.");
+    assert_never_shows(assert_probe(confined("environment"), "ok"), RIG_PROXY_HOST);
+}
+
+TEST(names_need_not_resolve_on_this_machine)
+{
+    start_behind_proxy();
+    /* Nothing serves names at this address. */
+    rig_replace_file("/etc/resolv.conf", "nameserver 198.51.100.54\n");
+    fence("connect = *.example.com\nconnect = other.example.net:22");
+    assert_arrives("reach www.example.com 443 other.example.net 22", "203.0.113.7:443\n203.0.113.9:22\n");
+}
+
+TEST(the_proxy_hears_of_no_unlisted_host_and_is_out_of_the_commands_reach)
+{
+    start_behind_proxy();
+    rig_name("proxy.example.com", RIG_PROXY_HOST);
+    fence("connect = www.example.com\nconnect = *.example.org");
+    assert_stopped("reach other.example.net 443");
+    assert_stopped("reach www.example.com 22");
+    assert_stopped("hello www.example.com other.example.net whole");
+    assert_stopped("hello www.example.com \"$(printf 'other.example.net:443 HTTP/1.1\\r\\nX: .example.org')\" whole");
+    assert_probe(confined("reach " RIG_PROXY_HOST " %d", RIG_PROXY_PORT), "EACCES");
+    assert_string_equal(rig_tunnels(), "");
+}
+
+TEST(the_proxys_port_is_not_open_on_another_host)
+{
+    start_behind_proxy();
+    rig_echo(THIS_MACHINE, RIG_PROXY_PORT);
+    fence("connect = www.example.com");
+    assert_stopped(text("reach 127.0.0.1 %d", RIG_PROXY_PORT));
+    assert_stopped(text("reach " RIG_HERE " %d", RIG_PROXY_PORT));
+}
+
+TEST(no_proxy_and_localhost_go_direct)
+{
+    start_behind_proxy();
+    rig_echo(THIS_MACHINE, 5432);
+    setenv("NO_PROXY", "example.org, .example.net", 1);
+    fence("connect = www.example.com\nconnect = other.example.net\nconnect = localhost:5432");
+    assert_arrives("reach other.example.net 443 127.0.0.1 5432", "203.0.113.9:443\n127.0.0.1:5432\n");
+    assert_string_equal(rig_tunnels(), "");
+    assert_arrives("reach www.example.com 443", "203.0.113.7:443\n");
+    assert_contains(rig_tunnels(), "CONNECT www.example.com:443");
+}
+
+TEST(a_proxy_may_have_a_name_and_a_password_that_the_command_never_sees)
+{
+    start_behind_proxy();
+    rig_name("proxy.example.net", RIG_PROXY_HOST);
+    setenv("HTTPS_PROXY", text("http://tester:open%%40sesame@proxy.example.net:%d/", RIG_PROXY_PORT), 1);
+    fence("connect = www.example.com");
+    assert_arrives("reach www.example.com 443", "203.0.113.7:443\n");
+    assert_contains(rig_tunnels(), "Proxy-Authorization: Basic dGVzdGVyOm9wZW5Ac2VzYW1l\n");
+    assert_never_shows(run("stile -- probe environment; stile check; stile check --json"), "sesame");
+}
+
+TEST(a_proxy_that_refuses_or_is_down_is_not_bypassed)
+{
+    start_behind_proxy();
+    fence("connect = www.example.com\nconnect = unknown.example.com");
+    assert_probe(confined("reach unknown.example.com 443"), "ECONNRESET|ECONNREFUSED");
+    assert_contains(rig_tunnels(), "CONNECT unknown.example.com:443");
+    setenv("HTTPS_PROXY", "http://" RIG_PROXY_HOST ":3129", 1);
+    assert_stopped("reach www.example.com 443");
+}
+
+TEST(a_proxy_setting_that_the_gate_cannot_use_is_refused)
+{
+    start_behind_proxy();
+    fence("connect = www.example.com");
+    setenv("HTTPS_PROXY", "socks5://tester:sesame@" RIG_PROXY_HOST ":1080", 1);
+    assert_never_shows(assert_refused(confined("reach www.example.com 443"), 125, "HTTPS_PROXY"), "sesame");
+    assert_string_equal(rig_arrivals(), "");
+}
+
+TEST(a_long_stream_crosses_the_tunnel_intact)
+{
+    start_behind_proxy();
+    fence("connect = www.example.com:22");
+    assert_arrives("stream www.example.com 22 8000000", "203.0.113.7:22\n");
+    assert_contains(rig_tunnels(), "CONNECT www.example.com:22");
+}
