@@ -1,4 +1,24 @@
-# The image of examples/container has no libraries, so it needs the static stile.
+set(docker_profile "${CMAKE_CURRENT_BINARY_DIR}/docker-seccomp.json")
+add_test(NAME container/docker_profile COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/docker_profile.sh" "${docker_profile}")
+set_tests_properties(container/docker_profile PROPERTIES FIXTURES_SETUP docker_profile SKIP_RETURN_CODE 77)
+
+# Adds NAME_test.c, with what podman.h declares.
+function(add_container_test name)
+    stile_add_e2e_test(${name}_test.c podman.c)
+    target_compile_definitions(container_${name} PRIVATE "DOCKER_PROFILE=\"${docker_profile}\"")
+    set_tests_properties(container/${name}/root PROPERTIES FIXTURES_REQUIRED docker_profile)
+endfunction()
+
+# The images have no libraries, so they need the static stile.
 if(link_statically)
-    stile_add_e2e_test(podman_test.c)
+    add_container_test(podman)
+    add_container_test(gate)
 endif()
+
+set(filtered hosts leaks proxy own load advice)
+list(TRANSFORM filtered REPLACE "(.+)" "$<TARGET_FILE:e2e_gate_\\1>")
+add_test(NAME container/gate_under_docker_filter
+         COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/under_docker_filter.sh" "${docker_profile}" $<TARGET_FILE:stile>
+                 $<TARGET_FILE:probe> ${filtered})
+set_tests_properties(container/gate_under_docker_filter PROPERTIES FIXTURES_REQUIRED docker_profile SKIP_RETURN_CODE 77
+                                                                   TIMEOUT 600)

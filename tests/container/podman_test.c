@@ -1,7 +1,5 @@
 /* examples/container, built from local files and run by podman and runc. */
-#include "support/harness.h"
-
-#include <sched.h>
+#include "container/podman.h"
 
 NEEDS_SOURCE(examples)
 
@@ -18,38 +16,13 @@ static void copy_example(void)
     assert_int_equal(chmod("api_token", 0600), 0);
 }
 
-/* From here on this program has mounts and a network of its own, so podman leaves no file on the machine. */
-static void isolate(void)
-{
-    static bool isolated;
-    if (isolated)
-        return;
-    skip_unless(unshare(CLONE_NEWNS | CLONE_NEWNET) == 0, "namespaces");
-    assert_status(run("mount --make-rprivate / && ip link set lo up &&"
-                      "for place in /run /dev/shm /var/lib /var/cache /var/tmp; do mount -t tmpfs none $place; done"),
-                  0);
-    isolated = true;
-}
-
-/* Puts a podman with private storage on PATH. The first test builds the image, and the others find it there. */
+/* The first test builds the image, and the others find it there. */
 static void need_image(void)
 {
     need_abi(ABI_TCP);
-    need_program("podman");
-    need_program("runc");
     need_program("curl");
-    isolate();
+    need_podman();
     const char *engine = text("%s/engine", scratch.source);
-    /* The default limits may be above this machine's hard ones, and crun refuses hybrid cgroups. */
-    write_file(text("%s/containers.conf", engine),
-               "[containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=1024:1024']\ncgroups = 'no-conmon'\n"
-               "log_driver = 'k8s-file'\n"
-               "[engine]\nruntime = 'runc'\ncgroup_manager = 'cgroupfs'\nevents_logger = 'file'\n");
-    write_script(text("%s/podman", engine),
-                 "#!/bin/sh\nexec /usr/bin/podman --root %s/root --runroot %s/run --storage-driver vfs \"$@\"\n",
-                 engine, engine);
-    setenv("CONTAINERS_CONF", text("%s/containers.conf", engine), 1);
-    setenv("PATH", text("%s:%s", engine, getenv("PATH")), 1);
     copy_example();
     if (!path_exists(text("%s/built", engine)))
         assert_status(run("cp $BIN/stile /bin/busybox . && podman build --pull-never --network none --layers=false "
