@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # Measures what stile costs. Run it on an idle machine, as root and as an ordinary user: root's baseline has more rules.
-# Usage: tests/benchmark/run.sh [launch | script | compile | walk | mask | secrets]...
+# Usage: tests/benchmark/run.sh [ROW]...
+#
+# The rows are launch, script, compile, walk, mask and secrets, and for the gate: gate, requests, download, redis and
+# crowd. The last four run in a network namespace of their own, against nginx and Redis.
 #
 # $STILE names the binary to measure; by default a release build is made. bubblewrap and a setpriv that knows Landlock
 # (util-linux 2.40 or later) take part where they are on PATH.
@@ -8,8 +11,9 @@ set -euo pipefail
 # shellcheck source=tests/setup.sh
 source "$(dirname "$0")/../setup.sh"
 
+(($# > 0)) || set -- launch script compile walk mask secrets gate requests download redis crowd
 if [[ -z ${STILE-} ]]; then
-    install_packages bubblewrap
+    install_packages bubblewrap curl iproute2 nginx-light openssl procps python3 redis-server
     build benchmark -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF
     STILE=$builds/benchmark/stile
 fi
@@ -25,7 +29,7 @@ printf '[user]\nname = Example\n' >"$scratch/home/.gitconfig"
 printf 'f3a9c1d07be24658a0d1c2e3b4f5a6978812\n' >"$scratch/token"
 
 clean() {
-    env -i HOME="$scratch/home" PATH=/usr/bin:/bin LANG=C "$@"
+    setpriv --inh-caps=-all env -i HOME="$scratch/home" PATH=/usr/bin:/bin LANG=C "$@"
 }
 
 turns() {
@@ -126,8 +130,24 @@ measure_secrets() {
     turns 101 "${lines[@]}"
 }
 
-(($# > 0)) || set -- launch script compile walk mask secrets
+# shellcheck source=tests/benchmark/gate_rows.sh
+source "$checkout/tests/benchmark/gate_rows.sh"
+
+# Runs this script again for one row, in namespaces whose end also ends the servers. `clean` drops a user's capabilities.
+measure_apart() {
+    local options=(--net --pid --fork --mount-proc --kill-child)
+    ((EUID == 0)) || options+=(--map-current-user --keep-caps)
+    STILE=$stile unshare "${options[@]}" "$checkout/tests/benchmark/run.sh" --apart "$1"
+}
+
+if [[ $1 == --apart ]]; then
+    "measure_$2"
+    exit
+fi
 echo "$("$stile" --version), uid $EUID, Linux $(uname -r), $jobs x$(sed -n 's/^model name[^:]*://p;T;q' /proc/cpuinfo)"
 for work; do
-    "measure_$work"
+    case $work in
+    requests | download | redis | crowd) measure_apart "$work" ;;
+    *) "measure_$work" ;;
+    esac
 done

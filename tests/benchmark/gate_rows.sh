@@ -1,0 +1,84 @@
+# shellcheck shell=bash disable=SC2154
+# The gate's rows of run.sh, which sets the variables. All but the first run as PID 1 of a private network.
+
+await_port() {
+    until [[ $(ss -Hltn "sport = $1") ]]; do
+        kill -0 $!
+        sleep 0.05
+    done
+}
+
+# Serves the project as https://www.example.com, and trusts a policy that lists that host.
+start_web() {
+    ip link set lo up
+    ip address add 203.0.113.7 dev lo
+    echo '203.0.113.7 www.example.com' >"$scratch/hosts"
+    mount --bind "$scratch/hosts" /etc/hosts
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=www.example.com \
+        -addext subjectAltName=DNS:www.example.com -keyout "$scratch/key.pem" -out site.pem 2>/dev/null
+    cat >"$scratch/nginx.conf" <<END
+daemon off; master_process off; pid $scratch/nginx.pid;
+events { worker_connections 4096; }
+http {
+    access_log off;
+    $(printf "%s_temp_path $scratch/spool; " client_body proxy fastcgi uwsgi scgi)
+    server {
+        listen 443 ssl backlog=4096; root $PWD;
+        ssl_protocols TLSv1.3; ssl_certificate $PWD/site.pem; ssl_certificate_key $scratch/key.pem;
+    }
+}
+END
+    (ulimit -Sn 4096 && PATH=$PATH:/usr/sbin exec nginx -e stderr -c "$scratch/nginx.conf") &
+    await_port 443
+    head -c 1K /dev/zero >short
+    policy 'connect = www.example.com'
+}
+
+measure_gate() {
+    policy
+    echo "/bin/true with a gate"
+    turns 2000 ::: env "$env" /bin/true ::: 'no gate' "$stile" -- /bin/true \
+        ::: host "$stile" --connect www.example.com -- /bin/true ::: own "$stile" --network own -- /bin/true
+}
+
+measure_requests() {
+    local line=(/usr/bin/curl -fsS --cacert site.pem 'https://www.example.com/short?[1-1000]')
+    start_web
+    echo "1,000 HTTPS requests for 1 KiB in turn, from one curl to nginx, each on a new connection"
+    turns 5 ::: bare "${line[@]}" -H 'Connection: close' ::: stile "$stile" -- "${line[@]}" -H 'Connection: close'
+    echo "The same on one connection"
+    turns 21 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}"
+}
+
+measure_download() {
+    local line=(/usr/bin/curl -fsS --cacert site.pem https://www.example.com/long)
+    start_web
+    truncate -s 1G long
+    echo "1 GiB over HTTPS, from nginx to curl"
+    turns 5 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}"
+}
+
+measure_redis() {
+    local server=(/usr/bin/redis-server --save '' --port) line=(/usr/bin/redis-benchmark -q -n 20000 -t 'set,get' -p)
+    ip link set lo up
+    policy 'network = own'
+    clean "${server[@]}" 7000 >/dev/null &
+    await_port 7000
+    clean "$stile" -- "${server[@]}" 7001 >/dev/null &
+    await_port 7001
+    echo "40,000 Redis requests from 50 clients on the loopback, with the server and the client under 'network = own'"
+    turns 21 ::: bare "${line[@]}" 7000 ::: stile "$stile" -- "${line[@]}" 7001
+}
+
+measure_crowd() {
+    start_web
+    cp "$checkout/tests/benchmark/crowd.py" .
+    echo "2,000 HTTPS connections at once, and the memory of all stile's processes, with shared pages counted once"
+    mkfifo go
+    # shellcheck disable=SC2016,SC2094 # The client waits for a line after each of its own.
+    clean "$stile" -- python3 crowd.py 2000 <go | while read -r moment; do
+        pgrep '^stile' | sed 's|.*|/proc/&/smaps_rollup|' | xargs awk -v moment="$moment" \
+            '$1 == "Pss:" { total += $2 } END { printf "  %-32s %7.2f MiB\n", moment, total / 1024 }' >&3
+        echo
+    done 3>&1 >go
+}
