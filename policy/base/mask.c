@@ -36,11 +36,30 @@ struct mask_span {
     unsigned start, end;
 };
 
-static bool *filter_slot(const struct mask *mask, const char *sample)
+static uint64_t sample_hash(const char *sample)
 {
     uint32_t value = 0;
     memcpy(&value, sample, sizeof value);
-    return &mask->filter[(value * 0x9e3779b97f4a7c15 >> 32) & (mask->filter_size - 1)];
+    return value * 0x9e3779b97f4a7c15;
+}
+
+static uint8_t *filter_slot(const struct mask *mask, uint64_t hash)
+{
+    return &mask->filter[(hash >> 32) & (mask->filter_size - 1)];
+}
+
+/* A sample sets two of its slot's eight bits, so most of the others that share the slot are still told from it. */
+static uint8_t filter_bits(uint64_t hash)
+{
+    static const uint8_t pairs[] = {0x03, 0x05, 0x09, 0x11, 0x22, 0x42, 0x82, 0x06,
+                                    0x0c, 0x14, 0x48, 0x88, 0x30, 0x60, 0x90, 0xa0};
+    return pairs[hash >> 60];
+}
+
+static bool filter_has(const struct mask *mask, const char *sample)
+{
+    uint64_t hash = sample_hash(sample);
+    return (*filter_slot(mask, hash) & filter_bits(hash)) == filter_bits(hash);
 }
 
 /* Wherever a form stands in the stream, one of its first `stride` samples is looked at. The filter holds them all. */
@@ -49,15 +68,17 @@ static void filter_add(struct mask *mask, struct bytes form)
     size_t samples = form.length - SAMPLE_SIZE + 1;
     if (samples < mask->stride)
         mask->stride = samples;
-    for (size_t i = 0; i < mask->stride; i++)
-        *filter_slot(mask, form.data + i) = true;
+    for (size_t i = 0; i < mask->stride; i++) {
+        uint64_t hash = sample_hash(form.data + i);
+        *filter_slot(mask, hash) |= filter_bits(hash);
+    }
 }
 
 /* The first place from `at` where a form could start. */
 static size_t filter_skip(const struct mask *mask, const char *window, size_t at, size_t end)
 {
     size_t offset = mask->stride - 1;
-    while (at + offset + SAMPLE_SIZE <= end && !*filter_slot(mask, window + at + offset))
+    while (at + offset + SAMPLE_SIZE <= end && !filter_has(mask, window + at + offset))
         at += mask->stride;
     return at;
 }

@@ -8,7 +8,7 @@ struct mask {
     struct mask_forms forms;
     size_t count;   /* How many forms the filter and the tree know; 0 if there is nothing to mask. */
     size_t longest; /* The length of the longest form. */
-    bool *filter;
+    unsigned char *filter;
     size_t filter_size; /* A power of two. */
     size_t stride;      /* How far apart the filter's samples are. */
     struct mask_prefix *root;
