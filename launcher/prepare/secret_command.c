@@ -28,21 +28,6 @@ static char **expand_words(struct arena *arena, const struct resolved_policy *re
     return words;
 }
 
-/* `NAME=` and the parts of `list` that are absolute and that no sandbox can write, unlike a virtualenv in the root. */
-static char *without_writable_parts(struct arena *arena, const struct resolved_policy *resolved, const char *name,
-                                    const char *list)
-{
-    struct text kept = {.arena = arena};
-    for (const char *item = NULL; (item = path_list_take(arena, &list));) {
-        if (*item == '/' && !resolved_writer(resolved, resolve_path(arena, item))) {
-            text_add(&kept, kept.length ? ":" : "");
-            text_add(&kept, item);
-        }
-    }
-    const char *value = kept.length ? kept.data : text_equal(name, "PATH") ? SYSTEM_PATH : NULL;
-    return value ? arena_format(arena, "%s=%s", name, value) : NULL;
-}
-
 /* The caller's variables, without the secrets among them and without any way to code that a sandbox wrote. */
 static char **safe_environment(struct arena *arena, const struct resolved_policy *resolved, char **callers)
 {
@@ -51,9 +36,11 @@ static char **safe_environment(struct arena *arena, const struct resolved_policy
     for (char **item = callers; *item; item++) {
         const char *name = arena_copy(arena, *item, strcspn(*item, "="));
         const char *equals = strchr(*item, '=');
-        char *variable = equals && (text_equal(name, "PATH") || environment_loads_code(name))
-                             ? without_writable_parts(arena, resolved, name, equals + 1)
-                             : *item;
+        char *variable = *item;
+        if (equals && (text_equal(name, "PATH") || environment_loads_code(name))) {
+            const char *value = environment_safe_list(arena, resolved, name, equals + 1);
+            variable = value ? arena_format(arena, "%s=%s", name, value) : NULL;
+        }
         if (variable && !table_get(&resolved->policy->secret_variables, name))
             *PUSH(arena, environment, count) = variable;
     }

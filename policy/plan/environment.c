@@ -19,6 +19,19 @@ bool environment_loads_code(const char *name)
     return glob_list_match(code_loaders, name);
 }
 
+const char *environment_safe_list(struct arena *arena, const struct resolved_policy *resolved, const char *name,
+                                  const char *list)
+{
+    struct text kept = {.arena = arena};
+    for (const char *item = NULL; (item = path_list_take(arena, &list));) {
+        if (*item == '/' && !resolved_writer(resolved, resolved->machine->describe(arena, item))) {
+            text_add(&kept, kept.length ? ":" : "");
+            text_add(&kept, item);
+        }
+    }
+    return kept.length ? kept.data : text_equal(name, "PATH") ? SYSTEM_PATH : NULL;
+}
+
 const char *environment_get(char *const *strings, const char *name, size_t length)
 {
     for (; *strings; strings++)
@@ -152,6 +165,18 @@ static void pass_variable(struct builder *builder, const char *name, const char 
         set_variable(builder, name, value, line ? &entry_source(line)->origin : NULL);
 }
 
+/* Only a line that names PATH exactly passes the caller's to the high tier. */
+static void set_high_tier_path(struct builder *builder)
+{
+    const struct entry *line = table_get(&builder->passed_names, "PATH");
+    const char *callers = line ? environment_get(builder->facts->environment, "PATH", 4) : NULL;
+    if (callers && !table_get(&builder->resolved->policy->secret_variables, "PATH"))
+        set_variable(builder, "PATH", environment_safe_list(builder->arena, builder->resolved, "PATH", callers),
+                     &entry_source(line)->origin);
+    else
+        set_variable(builder, "PATH", SYSTEM_PATH, NULL);
+}
+
 static void set_own_variables(struct builder *builder)
 {
     const struct facts *facts = builder->facts;
@@ -167,7 +192,7 @@ static void set_own_variables(struct builder *builder)
         set_variable(builder, "TMPDIR", temporary, NULL);
     set_variable(builder, "STILE_ROOT", builder->resolved->root->path->path, NULL);
     if (builder->high)
-        set_variable(builder, "PATH", SYSTEM_PATH, NULL);
+        set_high_tier_path(builder);
     if (facts->user_name && !builder->high) {
         set_variable(builder, "USER", facts->user_name, NULL);
         set_variable(builder, "LOGNAME", facts->user_name, NULL);

@@ -30,6 +30,12 @@ const char *environment_search_path(struct arena *arena, const struct resolved_p
 
 /* Whether a variable of this name makes programs load code, as LD_PRELOAD and PYTHONPATH do. */
 bool environment_loads_code(const char *name);
+/*
+ * The parts of the variable's `list` that are absolute and that no sandbox can write, unlike a virtualenv in the root.
+ * If none is left, PATH becomes the system's and any other variable NULL.
+ */
+const char *environment_safe_list(struct arena *arena, const struct resolved_policy *resolved, const char *name,
+                                  const char *list);
 /* The value of the variable whose name is the first `length` bytes of `name`, or NULL. */
 const char *environment_get(char *const *strings, const char *name, size_t length);
 /* `text` with each ${NAME} replaced; NULL unless each is an absolute path. Only built-in profiles use this. */
