@@ -125,6 +125,8 @@ static void add_programs(struct text *json, const struct findings *findings)
         json_string(json, "tier", program_is_high(program) ? "high" : "low");
         json_string(json, "pin", *pin++);
         json_boolean(json, "confirm", program->confirm);
+        json_string(json, "workdir", program->starts_in_copy ? "copy" : "real");
+        add_texts(json, "data", program->data.first);
         add_texts(json, "secrets", program->secrets.first);
         json_string(json, "source", origin_text(json->arena, &program->origin));
         text_add(json, "}");

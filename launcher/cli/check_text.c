@@ -164,6 +164,7 @@ static void print_programs(const struct page *page)
         FOR_EACH (secret, program->secrets.first)
             text_add(&text, arena_format(page->arena, "%s%s", secret == program->secrets.first ? ", gets " : " and ",
                                          secret->text));
+        text_add(&text, program->starts_in_copy ? ", in a copy" : "");
         text_add(&text, program->confirm ? ", once approved" : "");
         bool good = glob_list_match("matches none unchecked", *pin);
         text_add(&text, text_equal(*pin, "none")      ? ""
@@ -212,7 +213,7 @@ static void print_header(const struct page *page)
     if (launch->snapshot.form)
         row(page, PLAIN, "runs from", launch->snapshot.form, NULL);
     if (launch->start)
-        row(page, PLAIN, "starts in", launch->start->path, NULL);
+        row(page, PLAIN, "starts in", launch_describe_start(page->arena, launch), NULL);
 }
 
 void check_print_text(struct arena *arena, const struct findings *findings, const struct request *request)

@@ -47,7 +47,7 @@ static bool try_sandbox(struct arena *arena, const struct launch *launch, bool w
     struct execution execution = {.name = launch->execution.name};
     if (with_command && launch->execution.file->inode)
         execution.file = launch->execution.file;
-    if (with_command && launch->start->inode)
+    if (with_command && launch->start->inode && !launch->snapshot.workdir)
         execution.directory = launch->start;
     return gate_link_check(arena, launch->plan, err)
            && sandbox_try(arena, launch->plan, &launch->loaded->stores.user, &execution, err);

@@ -3,8 +3,10 @@
 #include "launcher/cli/subcommands.h"
 #include "launcher/monitor/gate_link.h"
 #include "launcher/monitor/supervisor.h"
+#include "launcher/prepare/pin_changes.h"
 #include "launcher/prepare/volumes.h"
 #include "launcher/store/approval.h"
+#include "launcher/system/clock.h"
 #include "launcher/system/message.h"
 
 #include <signal.h>
@@ -18,6 +20,7 @@ struct progress {
     struct audit_log log;
     struct launch_directory own;
     struct secrets secrets;
+    long long started; /* When the supervisor took over, by clock_milliseconds. */
     struct ending ending;
 };
 
@@ -37,6 +40,8 @@ static struct audit_event event_of(struct arena *arena, const struct launch *lau
 
 static bool make_files(struct arena *arena, const struct launch *launch, struct progress *progress, struct error *err)
 {
+    if (launch->command.program && launch->command.program->pin)
+        pin_remember(arena, &launch->loaded->stores.state, &launch->snapshot.pin);
     return volumes_give(arena, launch->loaded, err)
            && workdirs_make(arena, &launch->workdirs, &launch->loaded->stores.user, launch->plan, &progress->own, err)
            && snapshot_make(arena, &launch->snapshot, &launch->command, launch->plan, &progress->own, err);
@@ -67,7 +72,8 @@ static bool carry_out(struct arena *arena, const struct launch *launch, struct p
     const struct user *user = &launch->loaded->stores.user;
     if (!gate_link_check(arena, launch->plan, err) || !make_files(arena, launch, progress, err)
         || !confirm(arena, launch, progress, err) || !secrets_read(arena, launch, secrets, err)
-        || !secrets_write_files(arena, launch, secrets, &progress->own, err))
+        || !secrets_write_files(arena, launch, secrets, &progress->own, err)
+        || !snapshot_add_data(arena, &launch->snapshot, launch->plan, &progress->own, err))
         return false;
     char **environment = secrets_environment(launch, secrets);
     if (!sandbox_check_size(launch->plan, &launch->execution, environment, err)
@@ -78,8 +84,10 @@ static bool carry_out(struct arena *arena, const struct launch *launch, struct p
     privileges_hand_over(user, launch->request->streams);
     if (!privileges_switch_user(user, err))
         return false;
-    if (supervisor_is_needed(launch))
+    if (supervisor_is_needed(launch)) {
+        progress->started = clock_milliseconds();
         return supervise(arena, launch, secrets, environment, &progress->log, &progress->ending, err);
+    }
     sandbox_enter(arena, launch->plan, &launch->execution, launch->request->streams, environment, err);
     return false;
 }
@@ -89,6 +97,27 @@ static void record_refusal(struct arena *arena, const struct launch *launch, str
 {
     struct audit_event event = event_of(arena, launch, &progress->secrets, "refuse", "refused");
     event.reason = err->text;
+    audit_note(arena, &progress->log, &event);
+}
+
+/* The record has no arguments, since the secrets that would mask them may be wiped by now. Its PID ties it to them. */
+static void record_exit(struct arena *arena, const struct launch *launch, struct progress *progress,
+                        const struct error *failure)
+{
+    int ending = progress->ending.status;
+    struct audit_exit exit = {WIFSIGNALED(ending) ? 128 + WTERMSIG(ending) : WEXITSTATUS(ending),
+                              clock_milliseconds() - progress->started};
+    struct audit_event event = {.action = "exit",
+                                .result = WIFSIGNALED(ending) ? "killed"
+                                          : exit.status       ? "failed"
+                                                              : "succeeded",
+                                .program = launch->command.program->name,
+                                .digest = launch->snapshot.pin.digest,
+                                .exit = &exit};
+    if (failure) {
+        exit.status = (int)failure->status;
+        event.result = failure->status == STATUS_TIMEOUT ? "timeout" : "failed";
+    }
     audit_note(arena, &progress->log, &event);
 }
 
@@ -136,6 +165,8 @@ bool run_launch(struct arena *arena, const struct options *options, const struct
     /* Other launches are not recorded here: they may have failed inside the fence, where the log is out of reach. */
     if (!progress.ending.started && program && (program->high || (program->confirm && err->status == STATUS_REFUSED)))
         record_refusal(arena, &launch, &progress, err);
+    if (progress.ending.started && program_is_high(program))
+        record_exit(arena, &launch, &progress, ran ? NULL : err);
     secrets_wipe(&launch, &progress.secrets);
     launch_directory_remove(arena, &progress.own);
     if (ran)

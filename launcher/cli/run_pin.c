@@ -1,6 +1,7 @@
 /* `stile pin`. */
 #include "launcher/cli/advice.h"
 #include "launcher/cli/subcommands.h"
+#include "launcher/prepare/pin_changes.h"
 #include "launcher/system/atomic_file.h"
 #include "launcher/system/message.h"
 #include "policy/language/edit.h"
@@ -68,50 +69,65 @@ static bool rewrite(struct arena *arena, const struct loaded_policy *loaded, str
     return written;
 }
 
+static void print_changes(struct arena *arena, char **changes)
+{
+    if (!*changes)
+        PRINT(arena, "  this machine has not seen the files of the old pin, so it cannot say which ones differ");
+    for (; *changes; changes++)
+        PRINT(arena, "  %s", *changes);
+}
+
 static void announce(struct arena *arena, const struct loaded_policy *loaded, const struct program *program,
-                     const char *digest)
+                     const struct pin *pin)
 {
     const struct entry *old = program->pin;
-    const char *warning = advice_for_script(arena, loaded->resolved, program);
+    const char *digest = pin->digest;
     if (old && text_equal(old->text, digest)) {
         PRINT(arena, "%s (%s) is unchanged", program->name, program->path->text);
     } else {
         PRINT(arena, "pinned %s (%s): %s%s", program->name, program->path->text, digest,
               old ? arena_format(arena, ", was %.12s", old->text) : "");
+        if (old)
+            print_changes(arena, pin_changes(arena, &loaded->stores.state, program, pin));
         struct audit_log log = load_audit_log(loaded, program);
         audit_note(
             arena, &log,
             &(struct audit_event){.action = "pin", .result = "pinned", .program = program->name, .digest = digest});
         handle_close(&log.handle);
     }
-    if (warning)
-        SAY(arena, "warning: %s", warning);
+    pin_remember(arena, &loaded->stores.state, pin);
 }
 
 static bool pin_programs(struct arena *arena, const struct loaded_policy *loaded, const struct table *chosen,
                          struct error *err)
 {
+    struct table pins = {0};
     const char **digests = NULL;
     size_t count = 0;
-    bool any = false;
     bool changed = false;
     FOR_EACH (program, loaded->policy->programs) {
         /* The system's own programs are pinned only on request, because each upgrade would break the pin. */
-        struct pin pin = {0};
+        struct pin *pin = NEW(arena, struct pin);
         bool wanted = chosen->count ? table_get(chosen, program->name) != NULL
                                     : program->pin || pin_exposure(arena, loaded->resolved, program);
-        if (wanted && !pin_current(arena, loaded->resolved, program, &pin, err))
+        if (wanted && !pin_current(arena, loaded->resolved, program, pin, err))
             return false;
-        *PUSH(arena, digests, count) = pin.digest;
-        any |= wanted;
-        changed |= wanted && (!program->pin || !text_equal(program->pin->text, pin.digest));
+        *PUSH(arena, digests, count) = pin->digest;
+        if (wanted)
+            table_put(arena, &pins, program->name, pin);
+        changed |= wanted && (!program->pin || !text_equal(program->pin->text, pin->digest));
     }
     if (changed && !rewrite(arena, loaded, edit_pins(arena, loaded->file.bytes, loaded->policy, digests), err))
         return false;
-    FOR_EACH (program, loaded->policy->programs)
-        if (*digests++)
-            announce(arena, loaded, program, digests[-1]);
-    if (!any)
+    FOR_EACH (program, loaded->policy->programs) {
+        const struct pin *pin = table_get(&pins, program->name);
+        const char *warning = advice_for_program(arena, loaded->resolved, program);
+        if (pin)
+            announce(arena, loaded, program, pin);
+        if (warning && (pin || !chosen->count))
+            SAY(arena, "warning: %s", warning);
+    }
+    if (!pins.count)
         PRINT(arena, "every listed program belongs to the system, and needs no pin; name one to pin it anyway");
     return true;
 }

@@ -3,22 +3,30 @@
 #include "launcher/system/resolve.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <termios.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum { FIRST_PIECE = 2 << 10, FULL_PIECE = 64 << 10, FULL_PIPE = 256 << 10, WRITE_PATIENCE_NANOSECONDS = 50000000 };
+enum { STEPS_BEFORE_STOP = 32 }; /* Enough to empty a pseudo-terminal, which a child may go on filling. */
 
-/* Only output goes through it. The command keeps the real terminal for its input and for job control. */
+/*
+ * Only output goes through it. The command keeps the real terminal for its input and for job control. In packet mode
+ * with EXTPROC, the kernel reports each change of modes, which a full-screen program makes on its output.
+ */
 static bool open_terminal(struct arena *arena, struct relay *relay)
 {
-    struct termios modes;
+    struct termios *modes = &relay->first_modes;
     relay->from = resolve_open(arena, "/dev/ptmx", O_RDWR)->handle;
-    if (relay->from >= 0 && unlockpt(relay->from) == 0 && tcgetattr(relay->to, &modes) == 0) {
-        modes.c_oflag &= ~(tcflag_t)OPOST; /* The real terminal does that, after the mask. */
+    if (relay->from >= 0 && unlockpt(relay->from) == 0 && tcgetattr(relay->to, modes) == 0) {
+        modes->c_oflag &= ~(tcflag_t)OPOST; /* The real terminal does that, after the mask. */
+        modes->c_lflag |= EXTPROC;
+        relay->copied_modes = *modes;
         relay->command_end = ioctl(relay->from, TIOCGPTPEER, O_WRONLY | O_NOCTTY | O_CLOEXEC);
-        if (relay->command_end >= 0 && tcsetattr(relay->command_end, TCSANOW, &modes) == 0)
+        if (relay->command_end >= 0 && tcsetattr(relay->command_end, TCSANOW, modes) == 0
+            && ioctl(relay->from, TIOCPKT, &(int){1}) == 0)
             return true;
     }
     handle_close(&relay->from);
@@ -42,11 +50,71 @@ bool relay_open(struct arena *arena, const struct mask *mask, int to, struct rel
     return fcntl(relay->from, F_SETFL, O_NONBLOCK) == 0;
 }
 
-void relay_copy_size(const struct relay *relay)
+bool relay_copy_size(const struct relay *relay)
 {
     struct winsize size;
-    if (relay->terminal && relay->from >= 0 && ioctl(relay->to, TIOCGWINSZ, &size) == 0)
-        (void)ioctl(relay->from, TIOCSWINSZ, &size);
+    struct winsize old;
+    return relay->terminal && relay->from >= 0 && ioctl(relay->to, TIOCGWINSZ, &size) == 0
+           && ioctl(relay->from, TIOCGWINSZ, &old) == 0 && memcmp(&size, &old, sizeof size) != 0
+           && ioctl(relay->from, TIOCSWINSZ, &size) == 0;
+}
+
+static void copy_changed_flags(tcflag_t *real, tcflag_t before, tcflag_t now)
+{
+    tcflag_t changed = before ^ now;
+    *real = (*real & ~changed) | (now & changed);
+}
+
+/*
+ * Copies only what has changed, because the command may also have set modes on its input, the real terminal. It returns
+ * false where that terminal is another job's.
+ */
+static bool copy_modes(struct relay *relay)
+{
+    const struct termios *before = &relay->copied_modes;
+    struct termios now;
+    struct termios real;
+    if (tcgetattr(relay->from, &now) != 0 || tcgetattr(relay->to, &real) != 0)
+        return true;
+    if (!(now.c_lflag & EXTPROC)) { /* As after `stty sane`. */
+        now.c_lflag |= EXTPROC;
+        (void)tcsetattr(relay->from, TCSANOW, &now);
+    }
+    pid_t foreground = tcgetpgrp(relay->to);
+    if (foreground > 0 && foreground != getpgrp())
+        return false;
+    copy_changed_flags(&real.c_iflag, before->c_iflag, now.c_iflag);
+    copy_changed_flags(&real.c_oflag, before->c_oflag & ~(tcflag_t)OPOST, now.c_oflag & ~(tcflag_t)OPOST);
+    copy_changed_flags(&real.c_lflag, before->c_lflag, now.c_lflag);
+    for (size_t i = 0; i < NCCS; i++)
+        real.c_cc[i] = now.c_cc[i] == before->c_cc[i] ? real.c_cc[i] : now.c_cc[i];
+    (void)tcsetattr(relay->to, TCSANOW, &real);
+    relay->copied_modes = now;
+    return true;
+}
+
+void relay_resume(struct relay *relay)
+{
+    if (!relay->terminal)
+        return;
+    relay->copied_modes = relay->first_modes;
+    copy_modes(relay);
+}
+
+/* Each read from a pseudo-terminal in packet mode starts with a byte that tells output from news of its state. */
+static ssize_t read_piece(struct relay *relay)
+{
+    unsigned char state = TIOCPKT_DATA;
+    struct iovec parts[] = {{&state, 1}, {mask_stream_room(&relay->stream), relay->stream.piece}};
+    if (!relay->terminal)
+        return read(relay->from, parts[1].iov_base, parts[1].iov_len);
+    ssize_t count = readv(relay->from, parts, COUNT(parts));
+    if (state & TIOCPKT_IOCTL && !copy_modes(relay))
+        (void)kill(0, SIGTTOU); /* As the real terminal would, this stops the job until it is brought forward. */
+    if (count != 1)
+        return count > 1 ? count - 1 : count;
+    errno = EAGAIN;
+    return -1;
 }
 
 void relay_watch(const struct relay *relay, struct pollfd *watched)
@@ -64,7 +132,7 @@ static void end_stream(struct relay *relay)
 
 static void take(struct arena *arena, struct relay *relay)
 {
-    ssize_t count = read(relay->from, mask_stream_room(&relay->stream), relay->stream.piece);
+    ssize_t count = read_piece(relay);
     if (count < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (count < 0 && !relay->terminal) /* A pseudo-terminal ends with EIO. */
@@ -104,6 +172,17 @@ void relay_step(struct arena *arena, struct relay *relay, const struct pollfd *w
         || (relay->pending.length && (watched[0].revents || watched[1].revents) && !give(relay, interrupter))) {
         end_stream(relay);
         relay->pending.length = 0;
+    }
+}
+
+void relay_suspend(struct arena *arena, struct relay *relay, timer_t interrupter)
+{
+    struct pollfd watched[2];
+    for (int step = 0; relay->terminal && step < STEPS_BEFORE_STOP; step++) {
+        relay_watch(relay, watched);
+        if (poll(watched, COUNT(watched), 0) <= 0)
+            return;
+        relay_step(arena, relay, watched, interrupter);
     }
 }
 

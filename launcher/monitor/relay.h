@@ -4,6 +4,7 @@
 #include "policy/base/mask.h"
 
 #include <poll.h>
+#include <termios.h>
 #include <time.h>
 
 struct relay {
@@ -11,6 +12,8 @@ struct relay {
     int to;
     int command_end;
     bool terminal;
+    struct termios first_modes;  /* Of the pseudo-terminal, when it was opened. */
+    struct termios copied_modes; /* Its modes, as far as the real terminal has followed them. */
     struct mask_stream stream;
     struct bytes pending;
     long long bytes_left; /* After the command has ended: how much it can have left in the pipe. */
@@ -19,7 +22,12 @@ struct relay {
 
 /* Opens a pipe, or a pseudo-terminal if `to` is a terminal. Failure is in errno. */
 MUST_USE bool relay_open(struct arena *arena, const struct mask *mask, int to, struct relay *relay);
-void relay_copy_size(const struct relay *relay);
+/* Gives the pseudo-terminal the real one's size, and returns whether that was a change. */
+bool relay_copy_size(const struct relay *relay);
+/* Before the job stops: passes on the modes and the output with which the command has left the screen. */
+void relay_suspend(struct arena *arena, struct relay *relay, timer_t interrupter);
+/* After a stop, in which the caller's shell has put back its own modes. */
+void relay_resume(struct relay *relay);
 /* Fills two items for poll. */
 void relay_watch(const struct relay *relay, struct pollfd *watched);
 /* Acts on what poll found. `interrupter` is a timer whose signal cuts a blocked write short. */

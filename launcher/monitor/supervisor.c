@@ -46,8 +46,8 @@ struct supervisor {
 
 bool supervisor_is_needed(const struct launch *launch)
 {
-    return program_is_high(launch->command.program) || launch->plan->timeout || launch->overrides->explain
-           || launch->plan->network.has_gate || getpid() == 1;
+    return program_is_high(launch->command.program) || launch->snapshot.workdir || launch->plan->timeout
+           || launch->overrides->explain || launch->plan->network.has_gate || getpid() == 1;
 }
 
 static bool open_relays(struct supervisor *self)
@@ -195,6 +195,8 @@ static void follow_stop(struct supervisor *self, int number)
     bool watched = self->asked_to_stop || tcgetpgrp(terminal) == getpgrp();
     sigset_t one;
     self->asked_to_stop = false;
+    for (size_t i = 0; i < self->relay_count; i++)
+        relay_suspend(&self->secrets->arena, &self->relays[i], self->interrupter);
     if (!watched || self->timed_out || sigpending(&one) != 0 || sigismember(&one, SIGCONT))
         return;
     (void)sigemptyset(&one);
@@ -261,11 +263,24 @@ static void reap(struct supervisor *self)
     }
 }
 
+/* A stopped job hears of no resize, and a running one may have asked for the size before the relay had it. */
+static void follow_terminal(struct supervisor *self, bool resumed)
+{
+    bool resized = false;
+    for (size_t i = 0; i < self->relay_count; i++) {
+        if (resumed)
+            relay_resume(&self->relays[i]);
+        resized |= relay_copy_size(&self->relays[i]);
+    }
+    if (resized)
+        (void)kill(0, SIGWINCH);
+}
+
 static void handle_signal(struct supervisor *self, const struct signalfd_siginfo *info)
 {
     int number = (int)info->ssi_signo;
-    for (size_t i = 0; number == SIGWINCH && i < self->relay_count; i++)
-        relay_copy_size(&self->relays[i]);
+    if (number == SIGWINCH || number == SIGCONT)
+        follow_terminal(self, number == SIGCONT);
     /* The terminal signals the whole group, so a command that is still in it has its own copy. */
     bool stops = number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
     bool typed = info->ssi_code == SI_KERNEL && (stops || number == SIGINT || number == SIGQUIT);
@@ -336,6 +351,10 @@ static void turn(struct supervisor *self)
     bool overdue = !self->child && now >= self->output_until;
     if (poll(watched, 2 + 2 * self->relay_count, time_to_wait(self, now)) < 0)
         return;
+    /* Signals come first: a SIGCONT that was passed on after the output could undo the user's next Ctrl-Z. */
+    ssize_t size = watched[0].revents ? read(self->signals, infos, sizeof infos) : 0;
+    for (ssize_t i = 0; i < size / (ssize_t)sizeof *infos; i++)
+        handle_signal(self, &infos[i]);
     for (size_t i = 0; i < self->relay_count; i++) {
         relay_step(&self->secrets->arena, &self->relays[i], watched + 2 + 2 * i, self->interrupter);
         if (overdue)
@@ -344,9 +363,6 @@ static void turn(struct supervisor *self)
             && relay_is_done(&self->relays[i]) && watched[3 + 2 * i].fd >= 0)
             release(self->relays[i].to);
     }
-    ssize_t size = watched[0].revents ? read(self->signals, infos, sizeof infos) : 0;
-    for (ssize_t i = 0; i < size / (ssize_t)sizeof *infos; i++)
-        handle_signal(self, &infos[i]);
     if (watched[1].revents)
         hear_gate(self);
     reap(self);

@@ -200,10 +200,11 @@ static bool plan_command(struct arena *arena, int abi, const char *name, struct 
         return false;
     launch->execution = plain_execution(arena, launch, head.script.interpreter != NULL);
     if (command->program
-        && !snapshot_plan(arena, resolved, command, &head, &launch->workdirs, &launch->snapshot, &launch->execution,
-                          err))
+        && !snapshot_plan(arena, launch->loaded, command, &head, &launch->workdirs, &launch->snapshot,
+                          &launch->execution, err))
         return false;
     return decide(arena, abi, launch, err) && require_readable_start(arena, launch, start, err)
+           && listing_of_data(arena, launch->plan, &launch->snapshot.data, err)
            && vet_command(arena, launch->plan, launch->request, command, &head, start.path->path, &launch->execution,
                           err);
 }
@@ -217,6 +218,18 @@ bool launch_plan(struct arena *arena, const struct loaded_policy *loaded, const 
         return false;
     return request_has_command(request) ? plan_command(arena, abi, name, launch, err)
                                         : launch_plan_fence(arena, abi, launch, err);
+}
+
+const char *launch_describe_start(struct arena *arena, const struct launch *launch)
+{
+    const struct program *program = launch->command.program;
+    struct text text = {.arena = arena};
+    if (!program || !program->starts_in_copy)
+        return launch->start->path;
+    text_add(&text, arena_format(arena, "a private copy of the pinned files, standing for %s", launch->start->path));
+    FOR_EACH (line, program->data.first)
+        text_add(&text, arena_format(arena, "%s%s", line == program->data.first ? "; not pinned: " : ", ", line->text));
+    return text.data;
 }
 
 static void describe(struct text *text, const char *label, const char *value)
@@ -248,7 +261,7 @@ const char *launch_describe(struct arena *arena, const struct launch *launch)
     describe(&text, "arguments", *arguments ? text_shell_words(arena, arguments) : "(none)");
     describe(&text, "secrets", secrets.length ? secrets.data : "(none)");
     describe(&text, "root", loaded->resolved->root->path->path);
-    describe(&text, "directory", launch->start->path);
+    describe(&text, "directory", launch_describe_start(arena, launch));
     describe(&text, "policy", loaded->file.path->path);
     describe(&text, "request", digest_bytes(arena, (struct bytes){exact.data, exact.length}));
     return text.data;

@@ -31,5 +31,7 @@ MUST_USE bool launch_plan(struct arena *arena, const struct loaded_policy *loade
                           struct error *err);
 /* Decides only the fence for `launch->command.program`, as for a command that was refused, or at an ABI of choice. */
 MUST_USE bool launch_plan_fence(struct arena *arena, int abi, struct launch *launch, struct error *err);
+/* Where the command starts, in words. */
+const char *launch_describe_start(struct arena *arena, const struct launch *launch);
 /* What a person is asked to approve. */
 const char *launch_describe(struct arena *arena, const struct launch *launch);

@@ -97,31 +97,32 @@ bool launch_directory_create(struct arena *arena, const struct runtime_directory
 }
 
 /* Starts to act as the command's user, and opens or makes the directory. The caller must stop acting in any case. */
-static int enter_as_user(struct arena *arena, const struct launch_directory *own, const char *path)
+static int enter_as_user(struct arena *arena, const struct launch_directory *own, const char *path, mode_t mode)
 {
     struct directory entered = {.handle = -1};
     if (user_act(own->user, true))
-        (void)!directory_enter(arena, &own->directory, path_beneath(own->directory.path, path), S_IRWXU, &entered);
+        (void)!directory_enter(arena, &own->directory, path_beneath(own->directory.path, path), mode, &entered);
     return entered.handle;
 }
 
-bool launch_directory_add_directory(struct arena *arena, const struct launch_directory *own, const char *path)
+bool launch_directory_add_directory(struct arena *arena, const struct launch_directory *own, const char *path,
+                                    mode_t mode)
 {
-    CLOSING int directory = enter_as_user(arena, own, path);
+    CLOSING int directory = enter_as_user(arena, own, path, mode);
     return user_act(own->user, false) && directory >= 0;
 }
 
 bool launch_directory_add_link(struct arena *arena, const struct launch_directory *own, const char *path,
                                const char *target)
 {
-    CLOSING int parent = enter_as_user(arena, own, path_parent(arena, path));
+    CLOSING int parent = enter_as_user(arena, own, path_parent(arena, path), S_IRWXU);
     bool made = parent >= 0 && directory_make_link(&(struct directory){parent, path}, path_name(path), target);
     return user_act(own->user, false) && made;
 }
 
 int launch_directory_add_file(struct arena *arena, const struct launch_directory *own, const char *path, mode_t mode)
 {
-    CLOSING int parent = enter_as_user(arena, own, path_parent(arena, path));
+    CLOSING int parent = enter_as_user(arena, own, path_parent(arena, path), S_IRWXU);
     int file = parent < 0 ? -1 : handle_open(parent, path_name(path), O_WRONLY | O_CREAT | O_EXCL, mode);
     return user_act(own->user, false) ? file : -1;
 }

@@ -19,7 +19,8 @@ MUST_USE bool launch_directory_create(struct arena *arena, const struct runtime_
 void launch_directory_sweep(struct arena *arena, const struct runtime_directory *runtime);
 
 /* Each makes something at an absolute path beneath the directory, with any missing parents. Failure is in errno. */
-MUST_USE bool launch_directory_add_directory(struct arena *arena, const struct launch_directory *own, const char *path);
+MUST_USE bool launch_directory_add_directory(struct arena *arena, const struct launch_directory *own, const char *path,
+                                             mode_t mode);
 MUST_USE bool launch_directory_add_link(struct arena *arena, const struct launch_directory *own, const char *path,
                                         const char *target);
 int launch_directory_add_file(struct arena *arena, const struct launch_directory *own, const char *path, mode_t mode);

@@ -2,25 +2,17 @@
  * A program's pin. Without `with` it is the file's SHA-256. With it, it is the SHA-256 of a manifest: that digest, and
  * then for each file in order a kind (`f`, `x` if executable, `l` for a link), its name, a NUL, its digest or target,
  * and a NUL. A name is the `with` value, followed by the path within a tree; a tree is walked in byte order.
+ * Directories, times and other modes are not covered.
  */
 #pragma once
 
-#include "policy/plan/resolved_policy.h"
-
-/* One `with` file, as it was when it was hashed. */
-struct pinned_file {
-    struct pinned_file *next;
-    const struct entry *with;
-    const char *inside;  /* Its path within the line's tree; empty if the line names the file itself. */
-    char kind;           /* As in the manifest. */
-    const char *content; /* Its digest, or a link's target. */
-    uint64_t size;
-};
+#include "launcher/prepare/listing.h"
 
 struct pin {
     const char *digest;
-    struct pinned_file program; /* Only `content` and `size` are set. */
-    const struct pinned_file *files;
+    struct bytes manifest;      /* Empty without `with`. */
+    struct listed_file program; /* Only `content` and `size` are set. */
+    const struct listed_file *files;
     struct table names; /* The files, and the directories above them in their trees, by their paths as written. */
 };
 

@@ -87,12 +87,13 @@ static bool set_streams(int input, int output)
 }
 
 static _Noreturn void become_command(struct arena *arena, const struct resolved_policy *resolved,
-                                     const struct request *request, const struct entry *source, int output)
+                                     const struct request *request, const struct entry *source, const char *directory,
+                                     int output)
 {
     char **words = expand_words(arena, resolved, source);
     char **environment = safe_environment(arena, resolved, request->environment);
-    int top = path_open("/", O_PATH);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && top >= 0 && fchdir(top) == 0
+    int start = path_open(directory, O_PATH);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && start >= 0 && fchdir(start) == 0
         && set_streams(request->streams[STDIN_FILENO], output) && self_restore_signals())
         execve(resolved_find(resolved, source)->written, words, environment);
     SAY(arena, "cannot run %s: %m", words[0]);
@@ -124,7 +125,8 @@ static bool collect(int pipe_end, pid_t child, char *data, size_t room, size_t *
 }
 
 bool secret_command_run(struct arena *arena, const struct resolved_policy *resolved, const struct request *request,
-                        const struct entry *source, size_t limit, struct bytes *output, struct error *err)
+                        const struct entry *source, const char *directory, size_t limit, struct bytes *output,
+                        struct error *err)
 {
     const char *name = resolved_find(resolved, source)->written;
     size_t room = limit + LINE_END_MAX + 1;
@@ -135,7 +137,7 @@ bool secret_command_run(struct arena *arena, const struct resolved_policy *resol
     int ends[2] = {-1, -1};
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? fork() : -1;
     if (child == 0)
-        become_command(arena, resolved, request, source, ends[1]);
+        become_command(arena, resolved, request, source, directory, ends[1]);
     CLOSING int reading = ends[0];
     handle_close(&ends[1]);
     if (child < 0)

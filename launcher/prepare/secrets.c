@@ -35,8 +35,9 @@ static bool take_output(struct reader *reader, struct secret_value *value, struc
     struct bytes *output = has_fields ? table_get(&reader->outputs, source->text) : NULL;
     if (!output) {
         output = NEW(arena, struct bytes);
+        const char *workdir = reader->launch->snapshot.workdir;
         if (!secret_command_run(arena, reader->launch->loaded->resolved, reader->launch->request, source,
-                                has_fields ? POLICY_FILE_MAX : SECRET_MAX, output, err))
+                                workdir ? workdir : "/", has_fields ? POLICY_FILE_MAX : SECRET_MAX, output, err))
             return false;
     }
     if (has_fields)

@@ -1,6 +1,8 @@
 /* Decides a snapshot's form and layout. snapshot_make.c makes it. */
 #include "launcher/prepare/snapshot.h"
 
+#include "launcher/prepare/pin_changes.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <sys/mman.h>
@@ -50,7 +52,8 @@ static bool plan_tree(const struct layout *layout, struct workdirs *workdirs, st
     if (!workdirs_add_own(layout->arena, workdirs, "program", &tree, err))
         return false;
     snapshot->tree = tree->path;
-    struct grant *grant = grant_make(layout->arena, "pinned copies", tree, ACCESS_READ | ACCESS_EXEC);
+    unsigned access = ACCESS_READ | ACCESS_EXEC | (layout->program->starts_in_copy ? ACCESS_WRITE : 0U);
+    struct grant *grant = grant_make(layout->arena, "pinned copies", tree, access);
     grant->next = (struct grant *)snapshot->grant;
     snapshot->grant = grant;
     if (snapshot->copies_program)
@@ -60,15 +63,30 @@ static bool plan_tree(const struct layout *layout, struct workdirs *workdirs, st
     return true;
 }
 
+static void plan_workdir(const struct layout *layout)
+{
+    const struct resolved_policy *resolved = layout->resolved;
+    const char *start = resolved_start(resolved, layout->program);
+    widen_base(layout, resolved->root->path->path);
+    widen_base(layout, start);
+    FOR_EACH (line, layout->program->data.first)
+        if (resolved_find(resolved, line))
+            widen_base(layout, path_parent(layout->arena, resolved_find(resolved, line)->written));
+    layout->snapshot->workdir = snapshot_path(layout->arena, layout->snapshot, start);
+    layout->execution->directory = path_to_be_made(layout->arena, layout->snapshot->workdir, "");
+}
+
 /*
  * Deployment scripts `cd "$(dirname "$0")"`, so $0 must lead to the real place. The shell starts in the private tree
  * on a relative path and opens the copy. Its first command then returns to where that same path names the original.
  */
-static void plan_shell_script(const struct layout *layout)
+static bool plan_shell_script(const struct layout *layout, struct error *err)
 {
     struct snapshot *snapshot = layout->snapshot;
     const char *start = layout->execution->directory->path;
     struct text relative = {.arena = layout->arena};
+    if (layout->execution->directory->inode && !path_may_execute(start))
+        return FAIL(err, "cannot start in %s: %m", start);
     widen_base(layout, start);
     for (size_t length = strlen(start); length > strlen(snapshot->base); length = path_parent_length(start, length))
         text_add(&relative, "../");
@@ -78,6 +96,7 @@ static void plan_shell_script(const struct layout *layout)
     layout->execution->directory = path_to_be_made(layout->arena, snapshot_path(layout->arena, snapshot, start), "");
     snapshot->return_directory = start;
     snapshot->form = "a private copy, with its real place in $0";
+    return true;
 }
 
 /* The path that `word` means, spelt as the `with` line that covers it is; NULL if no line covers it. */
@@ -108,12 +127,14 @@ static bool is_pinned(const struct layout *layout, const char *word, size_t leng
 }
 
 /*
- * A binary such as python or make is told its code by an argument. An argument that leads into the pinned files must
+ * A tool such as python or make is told its code by an argument. An argument that leads into the pinned files must
  * name the copy. Only the pinned names decide that, and not what exists in the root now, which a sandbox controls.
  */
 static bool point_at_copy(const struct layout *layout, char **word, struct error *err)
 {
     if (**word == '-' || !**word || strlen(*word) >= PATH_MAX)
+        return true;
+    if (layout->snapshot->workdir && **word != '/') /* It leads to the copy as it is. */
         return true;
     bool enters = is_pinned(layout, *word, strlen(*word));
     for (const char *slash = *word; !enters && (slash = strchr(slash + 1, '/'));)
@@ -127,7 +148,7 @@ static bool point_at_copy(const struct layout *layout, char **word, struct error
     return true;
 }
 
-static bool plan_binary_in_tree(const struct layout *layout, struct error *err)
+static bool plan_tool(const struct layout *layout, struct error *err)
 {
     struct statvfs disk;
     for (char **word = layout->execution->words + 1; *word; word++)
@@ -146,56 +167,96 @@ static bool plan_binary_in_tree(const struct layout *layout, struct error *err)
                      layout->path, layout->snapshot->tree);
 }
 
-static bool check_pin(const struct layout *layout, int handle, struct bytes head, struct error *err)
+static bool hash_program(const struct layout *layout, int handle, struct bytes head, struct error *err)
 {
     const struct program *program = layout->program;
-    struct pin *pin = &layout->snapshot->pin;
     const char *need = program->pin ? NULL : pin_needed(layout->arena, layout->resolved, program);
     if (need)
         return REFUSE_AT(err, program, "program %s must be pinned, as %s; read %s, then run 'stile pin %s'",
                          program->name, need, program->path->text, program->name);
     /* An approval and an audit record name the digest, also of a program that needs no pin. */
-    if ((program->pin || program->confirm || (program->high && head.length))
-        && !pin_compute(layout->arena, layout->resolved, program, handle, head, pin, err))
-        return false;
-    return !program->pin || text_equal(program->pin->text, pin->digest)
-           || REFUSE_AT(err, program->pin,
-                        "%s%s has changed since it was pinned: its sha256 is %.12s, not %.12s; review "
-                        "the change, then run 'stile pin %s'",
-                        program->path->text, program->with.first ? ", or a 'with' file," : "", pin->digest,
-                        program->pin->text, program->name);
+    return !(program->pin || program->confirm || (program->high && head.length))
+           || pin_compute(layout->arena, layout->resolved, program, handle, head, &layout->snapshot->pin, err);
 }
 
-bool snapshot_plan(struct arena *arena, const struct resolved_policy *resolved, const struct command *command,
+static bool check_pin(const struct layout *layout, const struct state_directory *state, struct error *err)
+{
+    enum { NAMED_MAX = 10 };
+    const struct program *program = layout->program;
+    const struct pin *pin = &layout->snapshot->pin;
+    if (!program->pin || text_equal(program->pin->text, pin->digest))
+        return true;
+    struct text named = {.arena = layout->arena};
+    char **changes = pin_changes(layout->arena, state, program, pin);
+    size_t count = 0;
+    for (; program->with.first && changes[count]; count++)
+        if (count < NAMED_MAX)
+            text_add(&named, arena_format(layout->arena, "%s%.300s", count ? ", " : " (", changes[count]));
+    if (count > NAMED_MAX)
+        text_add(&named, arena_format(layout->arena, ", and %zu more", count - NAMED_MAX));
+    text_add(&named, count ? ")" : "");
+    return REFUSE_AT(err, program->pin,
+                     "%s%s has changed since it was pinned%s: its sha256 is %.12s, not %.12s; review the change, then "
+                     "run 'stile pin %s'",
+                     program->path->text, program->with.first ? ", or a 'with' file," : "", named.data, pin->digest,
+                     program->pin->text, program->name);
+}
+
+/* Whether it is a tool such as npm, which finds its own code from its real place and so cannot run from a copy. */
+static bool is_installed(const struct layout *layout, const struct resolved_path *file)
+{
+    const struct resolved_policy *resolved = layout->resolved;
+    FOR_EACH (with, layout->program->with.first)
+        if (path_covers(path_parent(layout->arena, file->written), resolved_find(resolved, with)->written))
+            return false;
+    return !path_covers(resolved->root->path->path, file->path)
+           && (layout->program->starts_in_copy || !resolved_foreign_part(layout->arena, file, 0));
+}
+
+static bool lay_out(const struct layout *layout, const struct command *command, const struct script *first_line,
+                    struct workdirs *workdirs, struct error *err)
+{
+    const struct program *program = layout->program;
+    const struct resolved_path *listed = resolved_find(layout->resolved, program->path);
+    struct snapshot *snapshot = layout->snapshot;
+    bool script = first_line->interpreter != NULL;
+    bool has_tree = program->with.first || program->starts_in_copy;
+    bool joins_tree = script ? has_tree : program->starts_in_copy;
+    bool copied =
+        program->pin && (resolved_writer(layout->resolved, listed) || (joins_tree && !is_installed(layout, listed)));
+    if (!copied) {
+        /* A listed program may always be executed. */
+        struct grant *grant = NEW(layout->arena, struct grant);
+        *grant = (struct grant){.entry = program->path, .path = command->file, .access = ACCESS_READ | ACCESS_EXEC};
+        snapshot->grant = grant;
+    }
+    if (!has_tree && !(copied && script))
+        return !copied || plan_memory(layout, err);
+
+    snapshot->copies_program = copied;
+    snapshot->form = copied ? "a copy in a private tree" : "its own file, with copies of the 'with' files";
+    if (!plan_tree(layout, workdirs, err))
+        return false;
+    if (program->starts_in_copy)
+        plan_workdir(layout);
+    if (!script || !copied)
+        return plan_tool(layout, err);
+    if (first_line->shell && !has_tree)
+        return plan_shell_script(layout, err);
+    layout->execution->words[0] = (char *)snapshot_path(layout->arena, snapshot, layout->path);
+    return true;
+}
+
+bool snapshot_plan(struct arena *arena, const struct loaded_policy *loaded, const struct command *command,
                    const struct executable_head *head, struct workdirs *workdirs, struct snapshot *snapshot,
                    struct execution *execution, struct error *err)
 {
     const struct program *program = command->program;
-    const struct resolved_path *listed = resolved_find(resolved, program->path);
-    const struct layout layout = {arena, resolved, program, listed->written, snapshot, execution};
-    bool script = head->script.interpreter != NULL;
-    bool with = program->with.first != NULL;
-    if (!check_pin(&layout, command->file->handle, head->bytes, err))
+    const char *path = resolved_find(loaded->resolved, program->path)->written;
+    const struct layout layout = {arena, loaded->resolved, program, path, snapshot, execution};
+    if (!hash_program(&layout, command->file->handle, head->bytes, err))
         return false;
-    bool copied = program->pin && (resolved_writer(resolved, listed) || (with && script));
-    if (!copied) {
-        /* A listed program may always be executed. */
-        struct grant *grant = NEW(arena, struct grant);
-        *grant = (struct grant){.entry = program->path, .path = command->file, .access = ACCESS_READ | ACCESS_EXEC};
-        snapshot->grant = grant;
-    }
-    if (!with && !(copied && script))
-        return !copied || plan_memory(&layout, err);
-
-    snapshot->copies_program = copied;
-    snapshot->form = copied ? "a copy in a private tree" : "its own file, with copies of the 'with' files";
-    if (!plan_tree(&layout, workdirs, err))
-        return false;
-    if (!script)
-        return plan_binary_in_tree(&layout, err);
-    if (head->script.shell && !with)
-        plan_shell_script(&layout);
-    else
-        execution->words[0] = (char *)snapshot_path(arena, snapshot, layout.path);
-    return true;
+    /* `check` shows the layout also where the pin is wrong. That fault is then the one to report. */
+    bool laid_out = lay_out(&layout, command, &head->script, workdirs, err);
+    return check_pin(&layout, &loaded->stores.state, err) && laid_out;
 }

@@ -1,6 +1,7 @@
 /*
  * fexecve fixes a file's inode, not its bytes. So a pinned program that a sandbox can write runs from a snapshot: a
- * copy in sealed memory or in a private tree, of exactly the bytes that were hashed.
+ * copy in sealed memory or in a private tree, of exactly the bytes that were hashed. Under `workdir = copy` it
+ * also starts in that tree, where a tool finds no file that a sandbox has planted.
  */
 #pragma once
 
@@ -18,14 +19,19 @@ struct snapshot {
     const char *base;             /* The directory that the tree stands for. */
     bool copies_program;          /* The tree holds the program too, and not only its `with` files. */
     const char *return_directory; /* Where a shell script that starts in the tree goes first; or NULL. */
+    const char *workdir;          /* Where the program starts under `workdir = copy`; else NULL. */
+    const struct listed_file *data;
 };
 
 /* Checks a listed program's pin, decides what to copy, and points `execution` at the copies. It makes no file. */
-MUST_USE bool snapshot_plan(struct arena *arena, const struct resolved_policy *resolved, const struct command *command,
+MUST_USE bool snapshot_plan(struct arena *arena, const struct loaded_policy *loaded, const struct command *command,
                             const struct executable_head *head, struct workdirs *workdirs, struct snapshot *snapshot,
                             struct execution *execution, struct error *err);
 /* Makes the copies, and refuses any file that has changed since it was hashed. */
 MUST_USE bool snapshot_make(struct arena *arena, const struct snapshot *snapshot, const struct command *command,
                             const struct plan *plan, const struct launch_directory *own, struct error *err);
+/* Adds the data. A secret's command runs unconfined in the tree, so it must have ended before the data is there. */
+MUST_USE bool snapshot_add_data(struct arena *arena, const struct snapshot *snapshot, const struct plan *plan,
+                                const struct launch_directory *own, struct error *err);
 /* Where the copy of `path` lies. */
 const char *snapshot_path(struct arena *arena, const struct snapshot *snapshot, const char *path);

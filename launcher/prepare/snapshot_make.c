@@ -5,16 +5,21 @@
 
 #include <errno.h>
 
+/* Nobody else can enter the launch's directory, so these modes matter only to a tool that passes them on. */
+enum { OPEN_MODE = 0755, PLAIN_MODE = 0644 };
+
 /* Goes before a shell script's first line, which keeps the line numbers and leaves the `#!` a comment. */
 static const char return_to_start[] = "cd -P -- \"$" START_VARIABLE "\" || exit 125; unset " START_VARIABLE " OLDPWD; ";
 
-static bool copy_checked(struct arena *arena, const struct program *program, const struct pinned_file *file,
+static bool copy_checked(struct arena *arena, const struct program *program, const struct listed_file *file,
                          const char *path, int from, int to, struct error *err)
 {
     uint64_t budget = file->size;
     const char *digest = from < 0 ? NULL : digest_file(arena, from, bytes_of(""), to, &budget);
     if (!digest && from >= 0 && errno != E2BIG && errno != EISDIR && errno != ESPIPE)
         return FAIL_AT(err, program, "cannot copy %s: %m", path);
+    if (!file->content)
+        return (digest && !budget) || REFUSE_AT(err, program, "%s changed just as it was being copied", path);
     return (digest && text_equal(digest, file->content))
            || REFUSE_AT(err, program, "%s has changed since it was pinned, just as it was being copied", path);
 }
@@ -32,29 +37,74 @@ static bool fill_memory(struct arena *arena, const struct snapshot *snapshot, co
 static bool copy_program(struct arena *arena, const struct snapshot *snapshot, const struct command *command,
                          const char *path, const struct launch_directory *own, struct error *err)
 {
-    CLOSING int copy = launch_directory_add_file(arena, own, snapshot_path(arena, snapshot, path), S_IRUSR | S_IXUSR);
+    const char *target = snapshot_path(arena, snapshot, path);
+    bool has_parent = launch_directory_add_directory(arena, own, path_parent(arena, target), OPEN_MODE);
+    mode_t mode = (command->file->mode & OPEN_MODE) | S_IRUSR | S_IXUSR;
+    CLOSING int copy = has_parent ? launch_directory_add_file(arena, own, target, mode) : -1;
     if (copy < 0 || (snapshot->return_directory && !file_write(copy, bytes_of(return_to_start))))
         return FAIL(err, "cannot copy %s to %s: %m", path, snapshot->tree);
     return copy_checked(arena, command->program, &snapshot->pin.program, path, command->file->handle, copy, err);
 }
 
-static bool copy_with_file(struct arena *arena, const struct snapshot *snapshot, const struct plan *plan,
-                           const struct pinned_file *file, const struct launch_directory *own, struct error *err)
+/* A sandbox can move a file that it cannot read. So nothing is taken as data that the command's user cannot open. */
+static int open_original(const struct listed_file *file, const char *original, const struct user *user)
 {
-    const struct resolved_path *tree = resolved_find(plan->resolved, file->with);
+    if (file->line->key != KEY_DATA)
+        return path_open(original, O_RDONLY);
+    int handle = user_act(user, true) ? path_open(original, O_RDONLY) : -1;
+    return user_act(user, false) ? handle : -1;
+}
+
+static bool copy_listed(struct arena *arena, const struct snapshot *snapshot, const struct plan *plan,
+                        const struct listed_file *file, const struct launch_directory *own, struct error *err)
+{
+    const struct resolved_path *tree = resolved_find(plan->resolved, file->line);
     const char *original = path_join(arena, tree->path, file->inside);
     const char *path = snapshot_path(arena, snapshot, path_join(arena, tree->written, file->inside));
     if (plan_find_hole(plan, original, ACCESS_READ, true))
         return true;
-    /* A file that two lines cover is there already. Both of its digests are in the pin, so that copy is covered. */
-    if (file->kind == 'l')
-        return launch_directory_add_link(arena, own, path, file->content) || errno == EEXIST
-               || FAIL_AT(err, file->with, "cannot copy %s: %m", original);
-    CLOSING int copy = launch_directory_add_file(arena, own, path, S_IRUSR | (file->kind == 'x' ? S_IXUSR : 0));
+    if (!*file->inside && !launch_directory_add_directory(arena, own, path_parent(arena, path), OPEN_MODE))
+        return FAIL_AT(err, file->line, "cannot copy %s: %m", original);
+    if (file->kind == FILE_DIRECTORY)
+        return launch_directory_add_directory(arena, own, path, (file->mode & OPEN_MODE) | S_IRWXU)
+               || FAIL_AT(err, file->line, "cannot copy %s: %m", original);
+    /* A file that two `with` lines cover is there already. Both of its digests are in the pin, so it is covered. */
+    bool may_exist = file->line->key == KEY_WITH;
+    if (file->kind == FILE_LINK)
+        return launch_directory_add_link(arena, own, path, file->content) || (may_exist && errno == EEXIST)
+               || FAIL_AT(err, file->line, "cannot copy %s: %m", original);
+    mode_t mode = (file->mode & (file->kind == FILE_EXECUTABLE ? OPEN_MODE : PLAIN_MODE)) | S_IRUSR;
+    CLOSING int copy = launch_directory_add_file(arena, own, path, mode);
     if (copy < 0)
-        return errno == EEXIST || FAIL_AT(err, file->with, "cannot copy %s: %m", original);
-    CLOSING int from = path_open(original, O_RDONLY);
-    return copy_checked(arena, plan->program, file, original, from, copy, err);
+        return (may_exist && errno == EEXIST) || FAIL_AT(err, file->line, "cannot copy %s: %m", original);
+    CLOSING int from = open_original(file, original, own->user);
+    if (from < 0 && !file->content)
+        return REFUSE_AT(err, file->line, "cannot copy the data %s: %m", original);
+    if (!copy_checked(arena, plan->program, file, original, from, copy, err))
+        return false;
+    (void)futimens(copy, (struct timespec[]){file->modified, file->modified}); /* make and rsync compare them. */
+    return true;
+}
+
+static bool copy_all(struct arena *arena, const struct snapshot *snapshot, const struct plan *plan,
+                     const struct listed_file *first, const struct launch_directory *own, struct error *err)
+{
+    FOR_EACH (file, first)
+        if (!copy_listed(arena, snapshot, plan, file, own, err))
+            return false;
+    return true;
+}
+
+static bool fill_tree(struct arena *arena, const struct snapshot *snapshot, const struct command *command,
+                      const struct plan *plan, const struct launch_directory *own, struct error *err)
+{
+    const char *start = snapshot->return_directory ? snapshot->return_directory : snapshot->base;
+    const char *first = snapshot->workdir ? snapshot->workdir : snapshot_path(arena, snapshot, start);
+    const char *program = resolved_find(plan->resolved, plan->program->path)->written;
+    if (!launch_directory_add_directory(arena, own, first, OPEN_MODE))
+        return FAIL(err, "cannot make %s: %m", snapshot->tree);
+    return (!snapshot->copies_program || copy_program(arena, snapshot, command, program, own, err))
+           && copy_all(arena, snapshot, plan, snapshot->pin.files, own, err);
 }
 
 bool snapshot_make(struct arena *arena, const struct snapshot *snapshot, const struct command *command,
@@ -62,15 +112,19 @@ bool snapshot_make(struct arena *arena, const struct snapshot *snapshot, const s
 {
     if (!snapshot->tree)
         return snapshot->memory < 0 || fill_memory(arena, snapshot, command, err);
-    const char *first = snapshot->return_directory ? snapshot->return_directory : snapshot->base;
-    if (!launch_directory_add_directory(arena, own, snapshot_path(arena, snapshot, first)))
-        return FAIL(err, "cannot make %s: %m", snapshot->tree);
-    if (snapshot->copies_program
-        && !copy_program(arena, snapshot, command, resolved_find(plan->resolved, plan->program->path)->written, own,
-                         err))
-        return false;
-    FOR_EACH (file, snapshot->pin.files)
-        if (!copy_with_file(arena, snapshot, plan, file, own, err))
-            return false;
-    return true;
+    mode_t callers = umask(0);
+    bool made = fill_tree(arena, snapshot, command, plan, own, err);
+    (void)umask(callers);
+    return made;
+}
+
+bool snapshot_add_data(struct arena *arena, const struct snapshot *snapshot, const struct plan *plan,
+                       const struct launch_directory *own, struct error *err)
+{
+    if (!snapshot->data)
+        return true;
+    mode_t callers = umask(0);
+    bool made = copy_all(arena, snapshot, plan, snapshot->data, own, err);
+    (void)umask(callers);
+    return made;
 }

@@ -56,6 +56,10 @@ static struct bytes format_line(struct arena *arena, const struct audit_log *log
     }
     text_add(&line, "]");
     json_string(&line, "reason", conceal(arena, event, event->reason));
+    if (event->exit) {
+        json_number(&line, "status", event->exit->status);
+        json_number(&line, "duration_ms", event->exit->milliseconds);
+    }
     json_number(&line, "uid", log->state->store.owner);
     json_number(&line, "pid", getpid());
     json_number(&line, "format", AUDIT_FORMAT);

@@ -1,4 +1,4 @@
-/* The audit log: one whole JSON line for each injection, refusal, approval, trust and pin. */
+/* The audit log: one whole JSON line for each injection, exit, refusal, approval, trust and pin. */
 #pragma once
 
 #include "launcher/store/stores.h"
@@ -19,6 +19,11 @@ struct audit_secret {
     const char *name, *source, *from;
 };
 
+struct audit_exit {
+    int status; /* stile's own, as a shell reports it. */
+    long long milliseconds;
+};
+
 struct audit_event {
     const char *action, *result;
     const char *program, *digest;
@@ -26,6 +31,7 @@ struct audit_event {
     const struct audit_secret *secrets;
     const struct mask *mask; /* Hides secrets in the words and the reason; may be NULL. */
     const char *reason;
+    const struct audit_exit *exit; /* Only for the action "exit". */
 };
 
 /* The default log: a file in the state directory, or standard error where this machine has no state. */

@@ -121,6 +121,12 @@ void program_add(struct program *program, struct entry *entry)
     case KEY_WITH:
         entries_add(&program->with, entry);
         break;
+    case KEY_WORKDIR:
+        program->starts_in_copy = entry->number == WORKDIR_COPY;
+        break;
+    case KEY_DATA:
+        entries_add(&program->data, entry);
+        break;
     case KEY_ARGS:
         entries_add(&program->args, entry);
         break;
@@ -222,6 +228,9 @@ static bool validate_program(struct arena *arena, struct policy *policy, struct 
     struct table variables = {0};
     if (!program->path)
         return FAIL_AT(err, program, "program %s has no 'path' line", program->name);
+    if (program->data.first && !program->starts_in_copy)
+        return FAIL_AT(err, program->data.first,
+                       "'data' goes into a program's copy; add 'workdir = copy' to program %s", program->name);
     FOR_EACH (line, program->secrets.first) {
         const struct secret *secret = table_get(&policy->secrets_by_name, line->text);
         if (!program->high)

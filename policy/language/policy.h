@@ -51,7 +51,8 @@ struct program {
     struct origin origin;
     const struct entry *path, *pin, *directory;
     bool high, confirm, mask;
-    struct entries with, args, secrets;
+    bool starts_in_copy; /* `workdir = copy`. */
+    struct entries with, data, args, secrets;
     struct table secrets_by_name;
     struct grants grants;
 };

@@ -228,7 +228,8 @@ bool lookup_policy(struct arena *arena, const struct policy *policy, const struc
         return false;
     FOR_EACH (program, policy->programs)
         if (!add_grants(&finder, program, program->grants.paths.first, err) || !note_paths(&finder, program->path, err)
-            || !note_paths(&finder, program->with.first, err) || !note_paths(&finder, program->directory, err))
+            || !note_paths(&finder, program->with.first, err) || !note_paths(&finder, program->data.first, err)
+            || !note_paths(&finder, program->directory, err))
             return false;
     FOR_EACH (secret, policy->secrets)
         if (!note_paths(&finder, secret->sources.first, err))

@@ -2,6 +2,8 @@
 
 #include "policy/plan/script.h"
 
+enum { ARGUMENTS_SHOWN = 2000 };
+
 static bool passes_through(const struct resolved_path *path, const struct link *link)
 {
     FOR_EACH (other, path->links)
@@ -63,6 +65,37 @@ static const char *permitted_lists(struct arena *arena, const struct resolved_po
     return lists.data;
 }
 
+/* The words of an `args` line that permits these arguments and no others, each after a blank. */
+static const char *exact_words(struct arena *arena, char *const *arguments)
+{
+    struct text words = {.arena = arena};
+    for (; *arguments; arguments++) {
+        text_add(&words, " ");
+        text_add(&words,
+                 text_equal(*arguments, "...") ? "'...'" : text_shell_words(arena, (char *[]){*arguments, NULL}));
+    }
+    return words.length ? words.data : "";
+}
+
+/* The end of a refusal: an entry under which these very arguments would run, with no secret. */
+static const char *suggest_low_tier(struct arena *arena, const struct policy *policy, const struct program *listed,
+                                    char *const *arguments)
+{
+    const char *path = value_line(arena, "path", listed->path->text);
+    const char *args = exact_words(arena, arguments);
+    if (!path || strlen(args) > ARGUMENTS_SHOWN || !text_equal(text_visible(arena, args), args))
+        return "";
+    struct table taken = {0};
+    FOR_EACH (program, policy->programs)
+        table_put(arena, &taken, program->name, program);
+    const char *name = arena_format(arena, "%.40s-low", listed->name);
+    for (unsigned number = 2; table_get(&taken, name); number++)
+        name = arena_format(arena, "%.40s-low%u", listed->name, number);
+    return arena_format(
+        arena, "; to run this with no secret, end the policy with the lines `[program %s]`, `%s` and `args =%s`", name,
+        path, args);
+}
+
 bool match_command(struct arena *arena, const struct resolved_policy *resolved, char *const *words,
                    const struct resolved_path *file, const struct program **program, struct error *err)
 {
@@ -83,9 +116,10 @@ bool match_command(struct arena *arena, const struct resolved_policy *resolved, 
                                         STATUS_REFUSED, err);
         }
     }
-    return REFUSE_AT(err, first, "program %s is refused with %s%.2000s%s: its 'args' lines permit %s", first->name,
-                     words[1] ? "the arguments [" : "no arguments", text_shell_words(arena, words + 1),
-                     words[1] ? "]" : "", permitted_lists(arena, resolved, words[0], file));
+    return REFUSE_AT(err, first, "program %s is refused with %s%.*s%s: its 'args' lines permit %s%s", first->name,
+                     words[1] ? "the arguments [" : "no arguments", ARGUMENTS_SHOWN, text_shell_words(arena, words + 1),
+                     words[1] ? "]" : "", permitted_lists(arena, resolved, words[0], file),
+                     suggest_low_tier(arena, resolved->policy, first, words + 1));
 }
 
 const struct program *match_mention(const struct resolved_policy *resolved, const char *string)

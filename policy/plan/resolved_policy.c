@@ -8,6 +8,11 @@ const struct resolved_path *resolved_find(const struct resolved_policy *resolved
     return table_find(&resolved->paths, (const char *)&key, sizeof key);
 }
 
+const char *resolved_start(const struct resolved_policy *resolved, const struct program *program)
+{
+    return program->directory ? resolved_find(resolved, program->directory)->written : resolved->root->path->path;
+}
+
 const char *resolved_expand_home(struct arena *arena, const struct resolved_policy *resolved, const char *text)
 {
     if (text[0] != '~' || (text[1] && text[1] != '/'))

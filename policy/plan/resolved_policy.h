@@ -40,6 +40,8 @@ struct resolved_policy {
 
 /* The path of a line that is not a grant, such as `path`, `with` or `file`. NULL if it needs a home and none exists. */
 const struct resolved_path *resolved_find(const struct resolved_policy *resolved, const struct entry *entry);
+/* The directory whose copy a program with `workdir = copy` starts in. */
+const char *resolved_start(const struct resolved_policy *resolved, const struct program *program);
 /* `text` with the real home in place of a leading `~`; NULL if there is no home. */
 const char *resolved_expand_home(struct arena *arena, const struct resolved_policy *resolved, const char *text);
 

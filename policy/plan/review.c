@@ -74,6 +74,50 @@ static bool review_program(const struct resolved_policy *resolved, const struct 
                    program->path->text);
 }
 
+/* The first line from `first` on whose path, as the copy lays it out, holds `path` or lies in it; or NULL. */
+static const struct entry *find_overlap(const struct resolved_policy *resolved, const struct entry *first,
+                                        const char *path)
+{
+    FOR_EACH (line, first) {
+        const struct resolved_path *other = resolved_find(resolved, line);
+        if (other && path_overlaps(other->written, path))
+            return line;
+    }
+    return NULL;
+}
+
+/* The adversary picks every name inside the data, so no reviewed file may lie there, and no tool may start there. */
+static bool review_data(const struct resolved_policy *resolved, const struct program *program, const struct entry *line,
+                        struct error *err)
+{
+    const struct resolved_path *data = resolved_find(resolved, line);
+    if (!data)
+        return true;
+    if (path_covers(data->written, resolved_start(resolved, program)))
+        return FAIL_AT(err, line,
+                       "program %s would start inside its data, which nobody reviews; name only what it deploys, "
+                       "such as a build's output",
+                       program->name);
+    const struct entry *const others[] = {program->path, program->with.first, line->next};
+    for (size_t i = 0; i < COUNT(others); i++) {
+        const struct entry *other = find_overlap(resolved, others[i], data->written);
+        if (other)
+            return FAIL_AT(err, line, "'data = %s' overlaps '%s = %s'; keep the data in a place of its own", line->text,
+                           key_row(other->key)->name, other->text);
+    }
+    if (resolved_escape(resolved, data)) /* A planted link stops this program's launch, and need not stop others. */
+        return true;
+    FOR_EACH (secret, resolved->policy->secrets) {
+        FOR_EACH (source, secret->sources.first) {
+            const struct resolved_path *file = source->key == KEY_COMMAND ? NULL : resolved_find(resolved, source);
+            if (file && path_covers(data->path, file->path))
+                return FAIL_AT(err, line, "'data = %s' holds %s, a source of secret %s; move that elsewhere",
+                               line->text, file->path, secret->name);
+        }
+    }
+    return true;
+}
+
 static void add_reader(struct arena *arena, struct table *readers, const struct program *program,
                        const struct entry *entry, const struct resolved_path *path)
 {
@@ -146,9 +190,13 @@ bool review_policy(struct arena *arena, const struct resolved_policy *resolved, 
             return false;
     if (!review_files(resolved, policy->env_files.first, err) || !review_files(resolved, policy->audit, err))
         return false;
-    FOR_EACH (program, policy->programs)
+    FOR_EACH (program, policy->programs) {
         if (!review_program(resolved, program, err))
             return false;
+        FOR_EACH (line, program->data.first)
+            if (!review_data(resolved, program, line, err))
+                return false;
+    }
     struct table readers = policy->secrets ? index_readers(arena, resolved) : (struct table){0};
     FOR_EACH (secret, policy->secrets)
         FOR_EACH (source, secret->sources.first)

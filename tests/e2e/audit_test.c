@@ -19,6 +19,13 @@ static struct result each_record(const char *expression)
     return each_record_in(AUDIT_LOG, expression);
 }
 
+/* As each_record, for the records of injections alone. */
+static struct result each_injection(const char *expression)
+{
+    assert_status(run("grep '^{[^{]*\"action\":\"inject\"' " AUDIT_LOG " >$SCRATCH/injections"), 0);
+    return each_record_in("$SCRATCH/injections", expression);
+}
+
 static void empty_the_log(void)
 {
     assert_status(run("rm " AUDIT_LOG), 0);
@@ -29,11 +36,11 @@ TEST(an_injection_is_recorded_with_all_but_the_value)
     deployment(.sources = "env = ABSENT\nfile = ../outside/token");
     empty_the_log();
     assert_delivers(run(DEPLOY " staging 'two words'"), TOKEN);
-    assert_prints(each_record("r['action'], r['result'], r['policy'], r['program'], r['arguments'], r['secrets']"),
+    assert_prints(each_injection("r['action'], r['result'], r['policy'], r['program'], r['arguments'], r['secrets']"),
                   text("inject allowed %s/stile.policy deploy ['staging', 'two words'] "
                        "[{'name': 'DEPLOY_TOKEN', 'source': 'file', 'from': '%s/token'}]\n",
                        scratch.project, scratch.outside));
-    assert_prints(each_record("r['digest']"), run("sha256sum deploy.sh | cut -c-64").out);
+    assert_prints(each_injection("r['digest']"), run("sha256sum deploy.sh | cut -c-64").out);
     assert_never_shows(run("cat " AUDIT_LOG), TOKEN);
 }
 
@@ -42,7 +49,7 @@ TEST(the_time_is_utc_whatever_the_zone)
     deployment();
     empty_the_log();
     struct result times = run("export TZ=EST5; now() { date -u +%%FT%%T.%%3NZ; }; now; " DEPLOY "; now");
-    const char *recorded = assert_status(each_record("r['time']"), 0).out;
+    const char *recorded = assert_status(each_injection("r['time']"), 0).out;
     assert_int_equal(2 * strlen(recorded), strlen(times.out));
     assert_true(strncmp(times.out, recorded, strlen(recorded)) <= 0);
     assert_true(strcmp(recorded, times.out + strlen(recorded)) <= 0);
@@ -59,9 +66,41 @@ TEST(trust_pins_approvals_and_refusals_are_recorded_and_a_plain_launch_is_not)
     assert_status(run("stile trust --revoke && stile -- true"), 125);
     assert_prints(each_record("r['action'], r['result'], r['program']"),
                   "trust trusted None\npin pinned deploy\napprove approved ahead deploy\napprove approved deploy\n"
-                  "inject allowed deploy\nrefuse refused deploy\nrefuse refused deploy\ntrust revoked None\n"
+                  "inject allowed deploy\nexit succeeded deploy\nrefuse refused deploy\nrefuse refused deploy\ntrust "
+                  "revoked None\n"
                   "refuse refused None\n");
     assert_out_has(assert_out_has(each_record("r['reason']"), "was denied"), "has changed since it was pinned");
+}
+
+TEST(the_end_of_each_high_tier_launch_is_recorded_with_its_status)
+{
+    deployment(.script = "eval \"$1\"", .program = "mask = no\n[program low]\npath = /bin/true");
+    empty_the_log();
+    assert_status(run(DEPLOY " 'true " TOKEN "'"), 0);
+    assert_status(run(DEPLOY " 'exit 3'"), 3);
+    assert_status(run(DEPLOY " 'kill -KILL $$'"), 137);
+    assert_status(run("stile --timeout 600 -- /bin/true"), 0);
+    assert_prints(each_record("r['action'], r['result'], r['program'], r.get('status')"),
+                  "inject allowed deploy None\nexit succeeded deploy 0\ninject allowed deploy None\n"
+                  "exit failed deploy 3\ninject allowed deploy None\nexit killed deploy 137\n");
+    write_file("pairs", "%s", each_record("r['pid'], r['digest']").out);
+    assert_prints(run("uniq -c pairs | awk '{ print $1 }'"), "2\n2\n2\n");
+    assert_never_shows(run("cat " AUDIT_LOG), TOKEN);
+}
+
+TEST(a_launch_that_times_out_is_recorded_with_its_duration)
+{
+    deployment(.script = "exec sleep 600", .program = "timeout = 1");
+    assert_status(run(DEPLOY "; tail -n 1 " AUDIT_LOG " >last"), 0);
+    assert_prints(each_record_in("last", "r['action'], r['result'], r['status'], 1000 <= r['duration_ms'] < 600000"),
+                  "exit timeout 124 True\n");
+}
+
+ROOT_TEST(the_end_is_recorded_also_after_a_switch_of_user)
+{
+    deployment(.top = "user = 4321", .script = "exit 5");
+    assert_status(run("chmod 755 $SCRATCH . && rm " AUDIT_LOG " && " DEPLOY), 5);
+    assert_prints(each_record("r['action'], r.get('status')"), "inject None\nexit 5\n");
 }
 
 TEST(the_record_is_there_before_the_program_starts)
@@ -78,7 +117,7 @@ TEST(any_text_in_an_argument_is_read_back_exactly)
     empty_the_log();
     setenv("ARGUMENT", argument, 1);
     assert_delivers(run(DEPLOY " \"$ARGUMENT\" '' $(printf %%0100000d 7)"), TOKEN);
-    assert_prints(each_record("r['arguments'] == [os.environb[b'ARGUMENT'].decode(), '', '7'.zfill(100000)]"),
+    assert_prints(each_injection("r['arguments'] == [os.environb[b'ARGUMENT'].decode(), '', '7'.zfill(100000)]"),
                   "True\n");
     assert_never_shows(assert_never_shows(run("cat " AUDIT_LOG), "\033"), "\xc2\x9b");
 }
@@ -95,7 +134,8 @@ TEST(bytes_that_are_not_utf8_still_make_valid_lines)
     assert_delivers(run_argv(line), TOKEN);
     write_file("deploy.sh", "changed\n");
     assert_status(run_argv(line), 126);
-    assert_prints(each_record("r['action'], len([word.encode() for word in r['arguments']])"), "inject 6\nrefuse 6\n");
+    assert_prints(each_record("r['action'], len([word.encode() for word in r['arguments']])"),
+                  "inject 6\nexit 0\nrefuse 6\n");
 }
 
 TEST(a_secret_that_is_also_an_argument_is_masked_in_the_record)
@@ -103,7 +143,7 @@ TEST(a_secret_that_is_also_an_argument_is_masked_in_the_record)
     deployment();
     empty_the_log();
     assert_delivers(run(DEPLOY " --token=" TOKEN), TOKEN);
-    assert_prints(each_record("r['arguments']"), "['--token=***']\n");
+    assert_prints(each_record("r['arguments']"), "['--token=***']\n[]\n");
 }
 
 TEST(the_log_has_mode_0600_whatever_the_umask_or_its_mode_before)
@@ -124,7 +164,8 @@ TEST(lines_stay_whole_under_200_concurrent_launches)
                       "for i in $(seq 200); do { read -r go <&3; stile -- /usr/bin/true $i $long || echo $?; } & done\n"
                       "yes '' | head -200 >&3; wait"),
                   "");
-    write_file("seen", "%s", assert_status(each_record("r['arguments'][0], len(r['arguments'][1])"), 0).out);
+    assert_int_equal(strlen(assert_status(each_record("r['action']"), 0).out), 200 * strlen("inject\nexit\n"));
+    write_file("seen", "%s", assert_status(each_injection("r['arguments'][0], len(r['arguments'][1])"), 0).out);
     assert_prints(run("sort -n seen"), run("seq -f '%%g 20000' 200").out);
     assert_prints(run("ls -A $XDG_RUNTIME_DIR/stile/launch"), "");
 }
@@ -133,18 +174,18 @@ TEST(the_stump_of_a_killed_writer_does_not_spoil_the_next_line)
 {
     deployment();
     assert_delivers(run("printf '{\"time' >" AUDIT_LOG "; " DEPLOY "; tail -n +2 " AUDIT_LOG " >rest"), TOKEN);
-    assert_prints(each_record_in("rest", "r['action']"), "inject\n");
+    assert_prints(each_record_in("rest", "r['action']"), "inject\nexit\n");
 }
 
 TEST(audit_chooses_a_file_or_stderr_or_no_log)
 {
     deployment(.top = "audit = ../outside/log");
     assert_delivers(run("rm -f " AUDIT_LOG " $OUTSIDE/log; " DEPLOY), TOKEN);
-    assert_prints(each_record_in("$OUTSIDE/log", "r['action']"), "inject\n");
+    assert_prints(each_record_in("$OUTSIDE/log", "r['action']"), "inject\nexit\n");
     assert_prints(run("stat -c %%a $OUTSIDE/log; ! test -e " AUDIT_LOG), "600\n");
     deployment(.top = "audit = stderr");
     assert_delivers(run("rm -f " AUDIT_LOG "; " DEPLOY " 2>log && ! test -e " AUDIT_LOG), TOKEN);
-    assert_prints(each_record_in("log", "r['action']"), "inject\n");
+    assert_prints(each_record_in("log", "r['action']"), "inject\nexit\n");
     deployment(.top = "audit = no");
     assert_delivers(run("rm -f " AUDIT_LOG "; " DEPLOY " && ! test -e " AUDIT_LOG), TOKEN);
 }
@@ -158,7 +199,7 @@ TEST(a_sandbox_can_neither_touch_the_log_nor_turn_it_off)
     assert_probe(run("stile -- probe unlink " AUDIT_LOG), "EACCES");
     assert_withheld(run("stile --audit no -- ./deploy.sh"), 126, "--audit");
     assert_withheld(run("stile -- sed -i '1i audit = no' stile.policy; " DEPLOY), 125, "trust");
-    assert_prints(each_record("r['action']"), "inject\nrefuse\nrefuse\n");
+    assert_prints(each_record("r['action']"), "inject\nexit\nrefuse\nrefuse\n");
 }
 
 TEST(a_log_that_is_swapped_for_a_link_or_a_fifo_stops_the_injection)

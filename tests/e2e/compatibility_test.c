@@ -101,7 +101,7 @@ TEST(the_released_scenario_gives_the_same_pins_json_and_audit_lines_and_extends_
     assert_prints(run("cmp stile.policy " FIXTURES "/project/stile.policy"), "");
     assert_prints(run("cd " FIXTURES "/written; size=$(wc -c <audit.jsonl)\n"
                       "cmp -n $size audit.jsonl $HOME/audit.jsonl\n"
-                      "tail -c +$((size + 1)) $HOME/audit.jsonl >$OUTSIDE/audit.jsonl\n"
+                      "tail -c +$((size + 1)) $HOME/audit.jsonl | grep -v '\"action\":\"exit\"' >$OUTSIDE/audit.jsonl\n"
                       "for file in *.json*; do " COMPARE " $file $OUTSIDE/$file $SCRATCH; done; ls *.json* | wc -l"),
                   "9\n");
 }

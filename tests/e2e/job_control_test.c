@@ -1,6 +1,9 @@
 /* A supervised launch as a job of a real interactive shell, on a terminal. */
 #include "e2e/deployment.h"
 
+#include <sys/ioctl.h>
+#include <termios.h>
+
 #define PROMPT "prompt> "
 #define CTRL_C "\003"
 #define CTRL_Z "\032"
@@ -158,4 +161,81 @@ TEST(closing_the_terminal_ends_the_launch_and_its_files)
     await_end(pid_in("pid"));
     await_end(pid_in("stile"));
     assert_prints(run("ls -A $XDG_RUNTIME_DIR/stile/launch"), "");
+}
+
+/* A real curses program. It notes each key, and each change in the size of its screen. */
+static struct process *start_full_screen(const char *script)
+{
+    need_program("python3");
+    write_file("screen.py", "import curses, os\n"
+                            "def main(screen):\n"
+                            "    screen.timeout(20)\n" /* curses misses a resize that comes just before it reads. */
+                            "    size = None\n"
+                            "    while (key := screen.getch()) != ord('q'):\n"
+                            "        if size != screen.getmaxyx():\n"
+                            "            size = screen.getmaxyx()\n"
+                            "            os.write(1, b'<%%dx%%d>' %% size)\n"
+                            "        if key >= 0:\n"
+                            "            os.write(1, b'<key %%d>' %% key)\n"
+                            "curses.wrapper(main)\n");
+    deployment(.script = script, .program = "set = TERM=xterm");
+    struct process *shell = start_shell();
+    type(shell, DEPLOY "\n", "<24x80>");
+    return shell;
+}
+
+static void resize(const struct process *shell, unsigned short rows, unsigned short columns)
+{
+    assert_int_equal(ioctl(shell->input, TIOCSWINSZ, &(struct winsize){.ws_row = rows, .ws_col = columns}), 0);
+}
+
+/* As the command itself, and as its child. */
+static const char *const full_screen_scripts[] = {"exec python3 -IS screen.py", "python3 -IS screen.py; true"};
+
+TEST(a_masked_full_screen_program_gets_each_key_at_once_and_leaves_the_modes_as_they_were)
+{
+    struct termios modes;
+    struct process *shell = start_full_screen("stty -g >before; python3 -IS screen.py; echo over; "
+                                              "read -r line; stty -g >after");
+    type(shell, "a", "<key 97>");
+    type(shell, "b", "<key 98>");
+    assert_int_equal(tcgetattr(shell->input, &modes), 0);
+    assert_int_equal(modes.c_lflag & (ICANON | ECHO | EXTPROC), 0);
+    type(shell, "q", "over");
+    type(shell, "line\n", "line");
+    expect_status(shell, 0);
+    assert_file("after", read_file("before"));
+}
+
+TEST(a_masked_full_screen_program_learns_its_size_after_a_resize_also_while_it_was_stopped)
+{
+    for (size_t i = 0; i < LENGTH_OF(full_screen_scripts); i++) {
+        struct process *shell = start_full_screen(full_screen_scripts[i]);
+        resize(shell, 30, 100);
+        await_output(shell, "<30x100>");
+        type(shell, CTRL_Z, "Stopped");
+        expect_status(shell, 128 + SIGTSTP);
+        resize(shell, 40, 120);
+        type(shell, "fg\n", "deploy.sh");
+        await_output(shell, "<40x120>");
+        type(shell, "a", "<key 97>");
+        send_input(shell, "q");
+        expect_status(shell, 0);
+        leave(shell);
+    }
+}
+
+TEST(a_masked_job_that_sets_modes_in_the_background_stops_until_it_is_brought_forward)
+{
+    struct termios modes;
+    deployment(.script = "stty -icanon <&1; read -r <gate; echo forward; head -c 1; echo ' came'");
+    assert_int_equal(mkfifo("gate", 0600), 0);
+    struct process *shell = start_shell();
+    type(shell, DEPLOY " &\n", "Stopped");
+    assert_int_equal(tcgetattr(shell->input, &modes), 0);
+    assert_true(modes.c_lflag & ICANON);
+    type(shell, "fg\n", "fg\r\n");
+    write_file("gate", "\n");
+    await_output(shell, "forward");
+    type(shell, "k", "k came");
 }

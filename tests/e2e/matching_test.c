@@ -159,3 +159,17 @@ TEST(a_high_tier_interpreter_must_fix_its_first_argument)
     assert_prints(run("stile -- sh -c 'echo $TOKEN'"), DEPLOY_TOKEN "\n");
     assert_refused(run("stile -- sh -c 'echo $TOKEN; id'"), 126, "args");
 }
+
+TEST(a_refusal_for_other_arguments_shows_the_low_tier_entry_that_runs_them_without_the_secret)
+{
+    const char *const lists[][2] = {
+        {"test", " test"}, {"", ""}, {"'a b' '*' '#' ... \"it's\"", " a b * # ... it's"}, {"all ...", " all ..."}};
+    list_deploy_script(REVIEWED_SCRIPT, "", "args = staging");
+    for (size_t i = 0; i < LENGTH_OF(lists); i++) {
+        write_file("../said", "%s", assert_refused(run("stile -- ./deploy.sh %s", lists[i][0]), 126, "no secret").err);
+        assert_status(run("{ echo; grep -o '`[^`]*`' ../said | tr -d '`'; } >>stile.policy && stile trust"), 0);
+        assert_prints(run("stile -- ./deploy.sh %s", lists[i][0]), text("reviewed []%s\n", lists[i][1]));
+    }
+    assert_refused(run("stile -- ./deploy.sh all other"), 126, "[program deploy-low5]");
+    assert_prints(run("stile -- ./deploy.sh staging"), "reviewed [" DEPLOY_TOKEN "] staging\n");
+}

@@ -153,71 +153,86 @@ TEST(a_write_that_fails_leaves_the_old_policy_and_the_old_trust)
     assert_prints(run("stile -- ls -A"), "deploy.sh\nstile.policy\n");
 }
 
-/* Pins a script whose second line is `line`, and returns what `pin` warned of, which `check` must repeat. */
-static const char *warning_for(const char *line, const char *own)
+#define WARNING "'workdir = copy'"
+
+TEST(pin_and_check_warn_of_each_high_tier_program_that_starts_where_a_sandbox_can_write)
 {
-    write_file("lib/common.sh", "true\n");
-    list_deploy_script(text("#!/bin/bash\n%s\n", line), "", own);
-    const char *warning = assert_status(run("stile pin"), 0).err;
-    struct result check = assert_status(run("stile check"), 0);
-    if (*warning == '\0')
-        assert_never_shows(check, "deploy.sh:");
-    else
-        assert_out_has(check, warning + strlen("stile: warning: "));
-    return warning;
+    write_script("deploy.sh", REVIEWED_SCRIPT);
+    make_directory("ops");
+    fence(PROGRAM "tier = high\n[program system]\npath = /bin/true\ntier = high\nchdir = ops");
+    struct result pin = assert_err_has(assert_status(run("stile pin"), 0), WARNING);
+    struct result check = assert_out_has(assert_status(run("stile check"), 0), WARNING);
+    const char *const warnings[] = {text("program deploy starts in %s,", scratch.project),
+                                    text("program system starts in %s/ops,", scratch.project)};
+    for (size_t i = 0; i < LENGTH_OF(warnings); i++) {
+        assert_err_has(pin, warnings[i]);
+        assert_out_has(check, warnings[i]);
+    }
+    assert_never_shows(run("stile pin deploy"), "program system");
 }
 
-TEST(pin_and_check_warn_of_a_sourced_file_that_is_not_sealed)
+TEST(a_program_that_starts_out_of_a_sandboxs_reach_or_gets_no_secret_draws_no_warning)
 {
-    const char *const unsealed[][2] = {
-        {". ./lib/common.sh", ""},
-        {"source \"$(dirname \"$0\")/lib/common.sh\"", ""},
-        {"if true; then . lib/common.sh; fi", ""},
-        {"test -f .env && source .env", "with = lib"},
-        {". ./lib/common.sh", "with = lib"},
-        {". \"$STILE_ROOT/lib/common.sh\"", "with = lib"},
-        {text(". %s/lib/common.sh", scratch.project), "with = lib"},
-        {". \"$(dirname \"$0\")/other.sh\"", "with = lib"},
-        {". \"$(dirname \"$0\")/lib/common.sh\"; . ./other.sh", "with = lib"},
-    };
-    for (size_t i = 0; i < LENGTH_OF(unsealed); i++)
-        assert_contains(text("%s: %s", unsealed[i][0], warning_for(unsealed[i][0], unsealed[i][1])),
-                        "deploy.sh:2 sources a file");
+    const char *const sound[] = {PROGRAM "tier = high\nworkdir = copy", PROGRAM "tier = high\nchdir = /usr",
+                                 "readonly = yes\n" PROGRAM "tier = high", PROGRAM};
+    write_script("deploy.sh", REVIEWED_SCRIPT);
+    for (size_t i = 0; i < LENGTH_OF(sound); i++) {
+        fence("%s", sound[i]);
+        assert_never_shows(assert_status(run("stile pin deploy && stile check"), 0), WARNING);
+    }
 }
 
-TEST(pin_and_check_warn_of_a_script_with_a_tree_that_enters_its_own_directory)
+static void pin_library(void)
 {
-    assert_contains(warning_for("cd \"$(dirname \"$0\")\"", "with = lib"), "deploy.sh:2 changes to its own directory");
-    assert_contains(warning_for("here=${BASH_SOURCE%/*}\ncd \"$here\"", "with = lib"), "deploy.sh:3 changes");
+    assert_status(run("mkdir lib && cd lib && touch edited gone kept mode && ln -s kept link"), 0);
+    list_deploy_script(REVIEWED_SCRIPT, "", "with = lib\nwith = lib/edited\nworkdir = copy");
 }
 
-TEST(pin_and_check_warn_of_a_script_that_runs_its_original_again)
+TEST(a_wrong_pin_and_the_next_pin_name_the_files_that_were_changed_added_or_removed)
 {
-    assert_contains(warning_for("test -n \"$BASH\" || exec bash \"$0\" \"$@\"", ""), "deploy.sh:2 runs $0 again");
+    pin_library();
+    assert_status(run("echo >>deploy.sh; cd lib; echo >edited; chmod +x mode; ln -sf mode link; mv gone .new"), 0);
+    const char *changes = "(changed ./deploy.sh, added lib/.new, changed lib/link, changed lib/mode, "
+                          "changed lib/edited, removed lib/gone)";
+    assert_refused(run("stile -- ./deploy.sh"), 126, changes);
+    assert_err_has(assert_status(run("stile check -- ./deploy.sh"), 126), changes);
+    assert_prints(run("stile pin | tail -n +2"), "  changed ./deploy.sh\n  added lib/.new\n  changed lib/link\n"
+                                                 "  changed lib/mode\n  changed lib/edited\n  removed lib/gone\n");
+    assert_refused(run("rm lib/kept; stile -- ./deploy.sh"), 126, "(removed lib/kept)");
 }
 
-TEST(a_sound_script_gets_no_warning)
+TEST(a_refusal_names_ten_files_as_inert_text_and_pin_names_them_all)
 {
-    const char *const sound[][2] = {
-        {". \"$(dirname \"$0\")/lib/common.sh\"", "with = lib"},
-        {"here=$(cd \"$(dirname \"$0\")\" && pwd)\nsource \"${here}/lib/common.sh\"", "with = lib/common.sh"},
-        {"cd \"$STILE_ROOT\"", "with = lib"},
-        {"cd \"$(dirname \"$0\")\"", ""},
-        {". /etc/os-release", ""},
-        {"# source ./lib/common.sh\nfind . -name source -print", ""},
-    };
-    for (size_t i = 0; i < LENGTH_OF(sound); i++)
-        assert_string_equal(warning_for(sound[i][0], sound[i][1]), "");
+    pin_library();
+    write_file("lib/\033[2J\nstile: fine", "");
+    struct result refusal =
+        assert_refused(run("cd lib && touch $(seq 11) && stile -- ../deploy.sh"), 126, "and 2 more");
+    assert_never_shows(assert_never_shows(refusal, "\033"), "\nstile: fine");
+    assert_prints(run("stile pin | grep -c '^  added lib/'"), "12\n");
 }
 
-TEST(check_warns_of_a_listed_interpreter_whose_script_is_not_sealed)
+TEST(a_machine_names_the_files_once_it_has_seen_the_pinned_state)
 {
-    write_file("job.sh", REVIEWED_SCRIPT);
-    list_high_tier("/bin/sh", "", "args = job.sh");
-    assert_out_has(run("stile check"), "runs job.sh, which a sandbox can write");
-    list_high_tier("/bin/sh", "", "args = job.sh\nwith = job.sh");
-    assert_never_shows(assert_status(run("stile check"), 0), "runs job.sh");
-    write_file("other", "");
-    list_high_tier("/bin/sh", "", "args = job.sh\nwith = other");
-    assert_out_has(run("stile check"), "runs job.sh, which a sandbox can write");
+    pin_library();
+    const char *elsewhere = "export XDG_STATE_HOME=$SCRATCH/other; stile trust >/dev/null";
+    struct result unseen = run("%s; touch lib/new; stile -- ./deploy.sh", elsewhere);
+    assert_never_shows(assert_refused(unseen, 126, "has changed since it was pinned: "), "lib/new");
+    assert_prints(run("%s; rm lib/new; stile -- ./deploy.sh", elsewhere), REVIEWED_OUTPUT);
+    assert_refused(run("%s; touch lib/new; stile -- ./deploy.sh", elsewhere), 126, "(added lib/new)");
+}
+
+TEST(a_damaged_record_of_a_pin_names_nothing_and_stops_nothing)
+{
+    pin_library();
+    assert_prints(run("truncate -s 70 $XDG_STATE_HOME/stile/pins/* && stile -- ./deploy.sh"), REVIEWED_OUTPUT);
+    assert_refused(run("touch lib/new; stile -- ./deploy.sh"), 126, "has changed since it was pinned: ");
+    assert_out_has(assert_status(run("stile pin"), 0), "cannot say which");
+}
+
+TEST(pin_names_the_files_of_a_with_line_that_comes_or_goes)
+{
+    write_file("settings", "");
+    list_deploy_script(REVIEWED_SCRIPT, "", "workdir = copy");
+    assert_out_has(run("echo 'with = settings' >>stile.policy && stile pin"), "\n  added settings\n");
+    assert_out_has(run("sed -i /^with/d stile.policy && stile pin"), "\n  removed settings\n");
 }

@@ -33,7 +33,7 @@ TEST(a_wrong_pin_is_a_refusal_at_either_tier_until_it_is_renewed)
     assert_refused(result, 126, "stile.policy:8");
     assert_refused(result, 126, text("%.12s", sha256sum_of("deploy.sh")));
     assert_refused(run("stile -- ./deploy.sh low"), 126, "stile pin low");
-    assert_prints(run("stile pin >/dev/null && stile -- ./deploy.sh && stile -- ./deploy.sh low"),
+    assert_prints(run("stile pin >/dev/null 2>&1 && stile -- ./deploy.sh && stile -- ./deploy.sh low"),
                   REVIEWED_OUTPUT "reviewed [] low\n");
 }
 

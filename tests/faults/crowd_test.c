@@ -69,6 +69,6 @@ USER_TEST(five_hundred_first_high_tier_launches_are_kept_apart_and_all_recorded)
     assert_crowd_prints((char *[]){"stile", "--", "./deploy.sh", NULL}, "*** settings");
     assert_prints(run("cd $XDG_STATE_HOME/stile; wc -l <audit.jsonl; "
                       "grep -c '^{\"time\":[^{]*\"action\":\"inject\".*}$' audit.jsonl"),
-                  text("%d\n%d\n", CROWD, CROWD));
+                  text("%d\n%d\n", 2 * CROWD, CROWD));
     assert_prints(run("ls -A $XDG_RUNTIME_DIR/stile/launch"), "");
 }

@@ -1,0 +1,29 @@
+/* The files, directories and links that `with` or `data` lines name. No link is followed, and none may leave its tree.
+ */
+#pragma once
+
+#include "policy/plan/plan.h"
+
+enum { LISTING_BYTES_MAX = 2000 << 20 };
+
+enum file_kind { FILE_PLAIN = 'f', FILE_EXECUTABLE = 'x', FILE_LINK = 'l', FILE_DIRECTORY = 'd' };
+
+/* One name, as it was when it was listed. A directory comes before what it holds, and that is in byte order. */
+struct listed_file {
+    struct listed_file *next;
+    const struct entry *line;
+    const char *inside; /* Its path within the line's tree; empty for what the line itself names. */
+    enum file_kind kind;
+    const char *content; /* A link's target, or a pinned file's digest; else NULL. */
+    uint64_t size;
+    mode_t mode;
+    struct timespec modified;
+};
+
+/* Lists and hashes a program's `with` files, which may take `budget` bytes. */
+MUST_USE bool listing_of_pinned(struct arena *arena, const struct resolved_policy *resolved,
+                                const struct program *program, uint64_t budget, const struct listed_file **files,
+                                struct error *err);
+/* Lists the `data` of the plan's program, less what the plan hides. It reads no file. */
+MUST_USE bool listing_of_data(struct arena *arena, const struct plan *plan, const struct listed_file **files,
+                              struct error *err);

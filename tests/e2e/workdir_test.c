@@ -1,0 +1,255 @@
+/* `workdir = copy` and `data`: a program that starts among its reviewed files alone. */
+#include "e2e/allowlist.h"
+#include "e2e/deployment.h"
+
+#define COPY "workdir = copy\n"
+#define LISTS_FILES "#!/bin/sh\nfind . -mindepth 1 | sort\n"
+
+TEST(the_copy_holds_the_program_its_pinned_files_and_its_data_and_nothing_else)
+{
+    assert_status(run("mkdir -p lib/empty build/site && touch lib/a build/other build/site/page planted"), 0);
+    list_deploy_script(LISTS_FILES, "", "with = lib");
+    assert_out_has(run(DEPLOY), "./planted\n");
+    list_deploy_script(LISTS_FILES, "", COPY "with = lib\ndata = build/site\ndata = -absent");
+    assert_prints(run("touch build/site/new && " DEPLOY), "./build\n./build/site\n./build/site/new\n./build/site/page\n"
+                                                          "./deploy.sh\n./lib\n./lib/a\n./lib/empty\n");
+}
+
+TEST(the_copy_can_be_written_and_run_leaves_the_originals_alone_and_goes_afterwards)
+{
+    static const char *const tiers[] = {"high", "low"};
+    write_script("deploy.sh", "#!/bin/sh -e\necho new >lib; rm dist/page; cp /bin/echo built; ./built \"$PWD\"\n");
+    write_file("lib", "old\n");
+    write_file("dist/page", "page\n");
+    for (size_t i = 0; i < LENGTH_OF(tiers); i++) {
+        fence_and_pin("[program deploy]\npath = deploy.sh\ntier = %s\n" COPY "with = lib\ndata = dist", tiers[i]);
+        const char *copy = first_line_of(run(DEPLOY));
+        assert_contains(copy, scratch.runtime);
+        assert_prints(run("ls -A $XDG_RUNTIME_DIR/stile/launch; cat lib dist/page; ls"),
+                      "old\npage\ndeploy.sh\ndist\nlib\nstile.policy\n");
+    }
+}
+
+TEST(the_copy_works_in_a_mount_namespace_too)
+{
+    list_deploy_script("#!/bin/sh -e\necho new >made; cat made\n", "protect = stile.policy", COPY);
+    assert_prints(run(DEPLOY), "new\n");
+}
+
+TEST(another_sandbox_can_neither_read_nor_write_the_copy)
+{
+    list_deploy_script("#!/bin/sh\necho \"$PWD\"; read -r line; ls\n", "", COPY);
+    struct process *launch = start(DEPLOY);
+    const char *copy = await_output(launch, "\n");
+    setenv("COPY", text("%.*s", (int)strcspn(copy, "\n"), copy), 1);
+    assert_probe(run("stile -- probe write $COPY/planted"), "EACCES");
+    assert_probe(run("stile -- probe read $COPY/deploy.sh"), "EACCES");
+    assert_probe(run("probe read $COPY/deploy.sh"), "ok");
+    assert_never_shows(finish(launch), "planted");
+}
+
+TEST(chdir_and_the_scripts_own_directory_lie_in_the_copy)
+{
+    write_script("ops/deploy.sh", "#!/bin/sh\ncat settings; cd \"$(dirname \"$0\")/..\"; ls; echo \"$STILE_ROOT\"\n");
+    write_file("infra/settings", "reviewed\n");
+    list_high_tier("ops/deploy.sh", "", COPY "chdir = infra\nwith = infra/settings");
+    assert_prints(run("stile -- ops/deploy.sh"), text("reviewed\ninfra\nops\n%s\n", scratch.project));
+}
+
+TEST(a_binary_in_the_root_runs_in_its_copy_and_a_system_program_in_an_empty_one)
+{
+    assert_status(run("cp /bin/dash tool"), 0);
+    list_high_tier("tool", "", COPY "args = -c *");
+    assert_prints(run("stile -- ./tool -c ls"), "tool\n");
+    list_high_tier("/bin/ls", "", COPY "args = -A");
+    assert_prints(run("stile -- ls -A"), "");
+}
+
+TEST(in_the_copy_an_argument_stays_as_typed_unless_it_names_an_original)
+{
+    write_file("deploy/task", "");
+    list_high_tier("/bin/echo", "", COPY "args = ...\nwith = deploy");
+    assert_contains(first_line_of(run("stile -- /bin/echo deploy $PROJECT/deploy/task")),
+                    text("deploy %s/stile/", scratch.runtime));
+}
+
+TEST(a_tool_that_is_installed_outside_the_root_runs_from_its_own_place)
+{
+    write_script("../outside/bin/tool", "#!/bin/sh\necho \"$0\"; cat settings\n");
+    write_file("settings", "reviewed\n");
+    list_high_tier("../outside/bin/tool", "", COPY "with = settings");
+    assert_prints(run("stile -- ../outside/bin/tool"), text("%s/bin/tool\nreviewed\n", scratch.outside));
+}
+
+TEST(a_script_of_the_system_is_not_copied_but_is_pointed_at_the_copies)
+{
+    write_file("notes", "reviewed\n");
+    list_high_tier("/bin/zcat", "", "args = -f notes\nwith = notes");
+    assert_prints(run("head -c 2 /bin/zcat"), "#!");
+    assert_out_has(run("stile check -- zcat -f notes"), "its own file, with copies");
+    assert_prints(run("stile -- zcat -f notes"), "reviewed\n");
+}
+
+TEST(a_script_outside_the_root_is_still_copied_with_the_files_beside_it)
+{
+    write_script("../outside/tool",
+                 "#!/bin/sh\necho planted >\"$STILE_ROOT/../outside/lib/a\"; cat \"${0%%/*}/lib/a\"\n");
+    write_file("../outside/lib/a", "reviewed\n");
+    list_high_tier("../outside/tool", "write = ../outside/lib", "with = ../outside/lib");
+    assert_prints(run("stile -- ../outside/tool"), "reviewed\n");
+}
+
+TEST(copies_keep_their_modes_and_times_but_are_never_open_to_others_or_set_uid)
+{
+    assert_status(
+        run("umask 022; mkdir -p site/empty && cd site && touch -d @86400 key page tool wide && chmod 600 key "
+            "&& chmod 755 tool && chmod 6777 wide && chmod 750 empty && cp -a . ../dist"),
+        0);
+    list_deploy_script("#!/bin/sh\ncd $1; stat -c %a .. . *; stat -c %Y page\n", "",
+                       COPY "with = site\ndata = dist\nargs = *");
+    assert_prints(run("umask 077; " DEPLOY " site"), "755\n755\n750\n600\n644\n755\n755\n86400\n");
+    assert_prints(run("umask 077; " DEPLOY " dist"), "755\n755\n750\n600\n644\n755\n755\n86400\n");
+    list_deploy_script("#!/bin/sh\numask\n", "", COPY "data = dist");
+    assert_prints(run("umask 077; " DEPLOY), "0077\n");
+}
+
+TEST(the_copy_and_its_data_leave_the_pin_as_it_was)
+{
+    assert_status(run("mkdir lib dist && touch lib/a dist/page"), 0);
+    list_deploy_script(REVIEWED_SCRIPT, "", "with = lib");
+    assert_status(run("printf 'workdir = copy\\ndata = dist\\n' >>stile.policy && stile trust && mkdir lib/empty"), 0);
+    assert_prints(run(DEPLOY), REVIEWED_OUTPUT);
+}
+
+TEST(a_secrets_command_starts_in_the_copy_before_the_data_is_there)
+{
+    write_file("secrets.enc", TOKEN "\n");
+    write_file("dist/page", "page\n");
+    deployment(.script = "echo \"${#DEPLOY_TOKEN}\"; cat dist/page",
+               .sources = "command = /bin/sh -c 'ls >&2; cat secrets.enc'",
+               .program = COPY "with = secrets.enc\ndata = dist");
+    struct result result = assert_status(run("touch planted; " DEPLOY), 0);
+    assert_string_equal(result.err, "deploy.sh\nsecrets.enc\n");
+    assert_string_equal(result.out, "20\npage\n");
+    assert_refused(run("echo other >secrets.enc; " DEPLOY), 126, "changed secrets.enc");
+}
+
+/* The launch and `check` both refuse. */
+static void assert_data_refused(int status, const char *words)
+{
+    assert_refused(run(DEPLOY), status, words);
+    assert_err_has(assert_status(run("stile check -- ./deploy.sh"), status), words);
+}
+
+TEST(a_link_in_the_data_is_kept_only_if_it_stays_inside)
+{
+    const char *const ways_out[] = {"ln -s /proc/self/environ page", "ln -s ../../secrets/TOKEN page",
+                                    "ln -s ../deploy.sh page", "ln -s . here && ln -s here/../deploy.sh page",
+                                    "ln -s . h && ln -s $(yes h/ | head -n 45 | tr -d '\\n')../deploy.sh page"};
+    list_deploy_script("#!/bin/sh\ncat dist/page\n", "", COPY "data = dist");
+    assert_prints(run("mkdir dist && echo inside >dist/real && ln -s real dist/page && " DEPLOY), "inside\n");
+    for (size_t i = 0; i < LENGTH_OF(ways_out); i++) {
+        assert_status(run("rm -r dist && mkdir dist && cd dist && %s", ways_out[i]), 0);
+        assert_data_refused(126, "dist/page is a symlink out of the data");
+    }
+    assert_status(run("rm -r dist && ln -s ../outside dist"), 0);
+    assert_data_refused(126, "a sandbox could have planted");
+    assert_prints(run("stile -- rm dist"), "");
+}
+
+TEST(data_that_is_absent_special_or_too_large_is_refused_by_name)
+{
+    list_deploy_script(REVIEWED_SCRIPT, "", COPY "data = dist");
+    assert_data_refused(126, "dist: No such file");
+    assert_status(run("mkdir dist && mkfifo dist/pipe"), 0);
+    assert_data_refused(126, "dist/pipe: it is not a regular file");
+    assert_status(run("rm dist/pipe && truncate -s 2001M dist/huge"), 0);
+    assert_data_refused(126, "dist/huge takes the data past its limits");
+    assert_status(run("rm dist/huge && mkdir -p dist/$(seq -s / 70)"), 0);
+    assert_data_refused(126, "past its limits");
+    assert_prints(run("rm -r dist/1 && " DEPLOY), REVIEWED_OUTPUT);
+}
+
+TEST(hidden_files_are_left_out_of_the_data)
+{
+    assert_status(run("mkdir -p dist/private && touch dist/.env dist/page && mkfifo dist/private/pipe"), 0);
+    list_deploy_script(LISTS_FILES, "hide = dist/.env\nhide = dist/private", COPY "data = dist");
+    assert_prints(run(DEPLOY), "./deploy.sh\n./dist\n./dist/page\n");
+    assert_status(run("mv dist kept && ln -s kept/private dist"), 0);
+    list_deploy_script(LISTS_FILES, "hide = kept/private", COPY "data = dist");
+    assert_data_refused(125, "is hidden or outside the grants");
+}
+
+TEST(data_is_no_way_to_a_file_outside_the_grants_or_to_a_secrets_source)
+{
+    write_file("../built/page", "page\n");
+    list_deploy_script("#!/bin/sh\ncat ../built/page\n", "", COPY "data = ../built");
+    assert_data_refused(125, "is hidden or outside the grants");
+    list_deploy_script("#!/bin/sh\ncat ../built/page\n", "", COPY "data = ../built\nread = ../built");
+    assert_prints(run(DEPLOY), "page\n");
+    assert_status(run("sed -i s/built/outside/ stile.policy && stile trust"), 0);
+    assert_data_refused(125, "a source of secret TOKEN");
+}
+
+TEST(data_may_not_share_a_place_with_reviewed_files_or_be_where_the_program_starts)
+{
+    const char *const faults[][2] = {{"data = dist", "add 'workdir = copy'"},
+                                     {COPY "data = .", "would start inside its data"},
+                                     {COPY "data = dist\nchdir = dist/sub", "would start inside its data"},
+                                     {COPY "data = ops", "overlaps 'path = ops/deploy.sh'"},
+                                     {COPY "data = dist\nwith = dist/sub", "overlaps 'with = dist/sub'"},
+                                     {COPY "data = dist/sub\nwith = dist", "overlaps 'with = dist'"},
+                                     {COPY "data = dist\ndata = dist/sub", "overlaps 'data = dist/sub'"}};
+    write_script("ops/deploy.sh", REVIEWED_SCRIPT);
+    make_directory("dist/sub");
+    for (size_t i = 0; i < LENGTH_OF(faults); i++) {
+        write_file("stile.policy", "root = .\n[program deploy]\npath = ops/deploy.sh\ntier = high\n%s\n", faults[i][0]);
+        assert_refused(run("stile pin"), 125, faults[i][1]);
+    }
+}
+
+TEST(data_that_changes_after_it_was_listed_is_refused)
+{
+    const char *const swaps[] = {"ln -sf $OUTSIDE/file dist/sub/file", "rm -r dist/sub; ln -s $OUTSIDE dist/sub",
+                                 "echo more >>dist/sub/file", ": >dist/sub/file",
+                                 "rm dist/sub/file; mkfifo dist/sub/file"};
+    write_file("dist/sub/file", "%s", OUTSIDE_TEXT);
+    deployment(.program = COPY "data = dist\nconfirm = yes", .script = "echo ran");
+    for (size_t i = 0; i < LENGTH_OF(swaps); i++) {
+        remove_tree("dist");
+        write_file("dist/sub/file", "%s", OUTSIDE_TEXT);
+        struct request request = request_approval(DEPLOY);
+        assert_out_has(run("stile approve"), "not pinned: dist");
+        assert_status(run("%s; stile approve %s", swaps[i], request.id), 0);
+        assert_refused(finish(request.launch), 126, "dist/sub/file");
+    }
+}
+
+ROOT_TEST(data_is_read_as_the_commands_user)
+{
+    write_file("dist/page", "page\n");
+    assert_status(run("chmod 755 $SCRATCH ."), 0);
+    list_deploy_script("#!/bin/sh\ncat dist/page; touch dist/new\n", "user = 4321", COPY "data = dist");
+    assert_prints(run(DEPLOY), "page\n");
+    assert_refused(run("chmod 600 dist/page; " DEPLOY), 126, "dist/page: Permission denied");
+}
+
+TEST(state_in_a_directory_of_the_programs_own_lasts_and_is_out_of_a_sandboxs_reach)
+{
+    make_directory("../home/state");
+    list_deploy_script("#!/bin/sh\necho run >>\"$STATE/runs\"; wc -l <\"$STATE/runs\"\n", "",
+                       COPY "write = ~/state\nset = STATE=~/state");
+    assert_prints(run(DEPLOY " && " DEPLOY), "1\n2\n");
+    assert_probe(run("stile -- probe read ~/state/runs"), "EACCES");
+    assert_probe(run("stile -- probe write ~/state/runs"), "EACCES");
+}
+
+TEST(check_shows_the_copy_and_its_data_and_makes_neither)
+{
+    make_directory("dist");
+    list_deploy_script(REVIEWED_SCRIPT, "", COPY "data = dist");
+    assert_out_has(assert_status(run("stile check -- ./deploy.sh"), 0),
+                   text("a private copy of the pinned files, standing for %s; not pinned: dist", scratch.project));
+    assert_out_has(run("stile check --json"), "\"workdir\":\"copy\",\"data\":[\"dist\"]");
+    assert_prints(run("find $XDG_RUNTIME_DIR -name dist"), "");
+}
