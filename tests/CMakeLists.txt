@@ -79,6 +79,16 @@ foreach(source IN LISTS e2e_tests)
     stile_add_e2e_test("${source}")
 endforeach()
 
+file(GLOB promise_tests RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/e2e" e2e/promise_*_test.c)
+list(TRANSFORM promise_tests REPLACE "_test\\.c$" "")
+foreach(name IN LISTS promise_tests)
+    foreach(identity root user)
+        add_test(NAME e2e/${name}/${identity}/isolated COMMAND e2e_${name} --as-${identity})
+        set_tests_properties(e2e/${name}/${identity}/isolated PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+                                                                         ENVIRONMENT STILE_TEST_ISOLATE=1)
+    endforeach()
+endforeach()
+
 file(GLOB unit_helpers CONFIGURE_DEPENDS unit/*.c)
 list(FILTER unit_helpers EXCLUDE REGEX "_test\\.c$")
 add_library(stile_unit STATIC support/test.c support/unit_main.c ${unit_helpers})

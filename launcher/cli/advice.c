@@ -1,6 +1,7 @@
 #include "launcher/cli/advice.h"
 
 #include "launcher/system/self.h"
+#include "policy/plan/holes.h"
 
 #include <sys/resource.h>
 
@@ -94,6 +95,8 @@ static void advise_on_settings(struct advice *advice, const struct launch *launc
     if (plan->network.host_count && plan->network.opens_dns)
         ADVISE(advice,
                "a 'connect' line with a port alone opens every host and DNS, which undoes the host lines beside it");
+    if (policy->isolate && !plan->isolation.line)
+        ADVISE(advice, ISOLATION_FORBIDDEN);
     if (plan->abi < ABI_REFER)
         ADVISE(advice, "Landlock ABI 1 denies every rename or link from one directory to another");
     if (!launch->workdirs.home && !policy->real_home)
@@ -123,6 +126,8 @@ char **advice_collect(struct arena *arena, const struct launch *launch, char *co
     if (warning)
         ADVISE(&advice, "%s", warning);
     advise_on_holes(&advice, launch);
+    for (char **slip = holes_find_slips(arena, launch->plan); *slip; slip++)
+        ADVISE(&advice, "%s", *slip);
     advise_on_settings(&advice, launch);
     FOR_EACH (program, resolved->policy->programs) {
         warning = advice_for_program(arena, resolved, program);

@@ -42,6 +42,15 @@ static void add_files(struct text *json, const struct plan *plan)
         text_add(json, "}");
     }
     text_add(json, "]");
+    json_open(json, "unprotected", "[");
+    for (size_t i = 0; i < plan->unprotected_count; i++)
+        json_string(json, NULL, plan->unprotected[i].path->path);
+    text_add(json, "]");
+    json_open(json, "private", "[");
+    for (size_t i = 0; i < plan->isolation.place_count; i++)
+        if (!plan->isolation.places[i].shared_by)
+            json_string(json, NULL, plan->isolation.places[i].path);
+    text_add(json, "]");
 }
 
 static void add_network(struct text *json, const struct plan *plan)

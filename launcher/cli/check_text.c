@@ -71,6 +71,12 @@ static void print_files(const struct page *page)
         row(page, GREEN, key_row(hole->entry->key)->name, hole->path->path,
             arena_format(page->arena, "%s%s", source_of(page, hole->entry), hole->path->error ? " (absent)" : ""));
     }
+    for (const struct grant *open = plan->unprotected; open < plan->unprotected + plan->unprotected_count; open++)
+        row(page, YELLOW, "unprotect", open->path->path, source_of(page, open->entry));
+    for (const struct isolated_place *place = plan->isolation.places;
+         place < plan->isolation.places + plan->isolation.place_count; place++)
+        row(page, place->shared_by ? YELLOW : GREEN, place->shared_by ? "shared" : "private", place->path,
+            source_of(page, place->shared_by ? place->shared_by : plan->isolation.line));
     heading(page, "System baseline");
     for (unsigned access = ACCESS_SOCKET; access--;) {
         struct text line = {.arena = page->arena};

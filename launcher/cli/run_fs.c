@@ -74,6 +74,7 @@ static bool refuse_by(const struct operation *operation, const struct entry *lin
 {
     const char *state = line->key == KEY_PROTECT                ? "protected"
                         : key_row(line->key)->flags & IN_SECRET ? "a secret's file"
+                        : line->key == KEY_BLANK                ? "blanked"
                                                                 : "hidden";
     return REFUSE_AT(err, line, "%s is %s", operation->path, state);
 }

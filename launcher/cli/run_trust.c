@@ -4,6 +4,7 @@
 #include "launcher/system/digest.h"
 #include "launcher/system/message.h"
 #include "policy/language/edit.h"
+#include "policy/plan/holes.h"
 
 #include <strings.h>
 #include <sys/file.h>
@@ -70,6 +71,9 @@ bool run_trust(struct arena *arena, const struct options *options, const struct 
     if (!load_resolve(arena, request, &loaded, &later)
         || !launch_plan(arena, &loaded, request, &options->overrides, LAUNCH_UNNAMED, &launch, &later))
         SAY(arena, "warning: a launch would fail: %s", later.text);
+    else
+        for (char **slip = holes_find_slips(arena, launch.plan); *slip; slip++)
+            SAY(arena, "warning: %s", *slip);
     struct audit_log log = load_audit_log(&loaded, NULL);
     audit_note(arena, &log, &(struct audit_event){.action = "trust", .result = "trusted", .digest = digest});
     return true;

@@ -38,8 +38,22 @@ static bool answer_path(struct arena *arena, const struct launch *launch, enum a
         advice = arena_format(arena, "%sto allow it, put this %s: %s",
                               target->error == ENOENT ? "it does not exist; once it does, " : "",
                               suggest_where(arena, plan->resolved, plan->program), suggest_text(arena, remedy));
-    return answer(arena, arena_format(arena, "%s %s", access_name(access), file->path),
-                  plan_judge_resolved(plan, file, access), advice);
+    struct verdict verdict = plan_judge_resolved(plan, file, access);
+    const struct isolated_mount *private = verdict.entry ? NULL : isolation_find_private(&plan->isolation, file->path);
+    const char *question = arena_format(arena, "%s %s", access_name(access), file->path);
+    struct resolved_path directory = {.path = target->path, .links = file->links, .exits = file->exits};
+    if (private && S_ISDIR(target->mode) && access & (ACCESS_READ | ACCESS_WRITE)
+        && isolation_shows(&plan->isolation, &directory)) {
+        question =
+            arena_format(arena, "%s, but in the command's private %s and not the real one", question, private->target);
+        verdict = (struct verdict){true, plan->isolation.line};
+    } else if (private) {
+        advice =
+            arena_format(arena, "the command has a private %s, which lacks the real file; %s", private->target, advice);
+    } else if (!verdict.entry && plan_judge(plan, file->path, access).allowed) {
+        advice = "the file is granted, but the way to it leads through a private directory; use this path";
+    }
+    return answer(arena, question, verdict, advice);
 }
 
 static bool answer_network(struct arena *arena, const struct plan *plan, const struct entry *asked)

@@ -24,7 +24,8 @@ static const char *link_name(const struct plan *plan, const struct grant *rule)
 {
     const char *home = plan->resolved->home;
     const char *path = rule->path->written;
-    if (grant_has_no_line(rule) || rule->split || !path_covers(home, path) || !*path_beneath(home, path))
+    if (plan->isolation.home || grant_has_no_line(rule) || rule->split || !path_covers(home, path)
+        || !*path_beneath(home, path))
         return NULL;
     /* What another sandbox can write must not turn up as a dotfile of a high-tier program that did not ask for it. */
     if (program_is_high(plan->program) && !rule->program && resolved_writer(plan->resolved, rule->path))
@@ -67,7 +68,7 @@ static void make_way(struct arena *arena, const struct directory *parent, const 
     struct stat status;
     char id[9];
     if (!directory_status(parent, name, &status)
-        || ((S_ISLNK(status.st_mode) || S_ISDIR(status.st_mode)) && directory_remove(parent, name)))
+        || ((S_ISLNK(status.st_mode) || S_ISDIR(status.st_mode) || !status.st_size) && directory_remove(parent, name)))
         return;
     if (directory_random_name(id, sizeof id - 1))
         directory_rename(parent, name, parent, arena_format(arena, "%.200s.stile-%s", name, id), false);

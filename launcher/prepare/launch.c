@@ -60,6 +60,11 @@ static bool decide(struct arena *arena, int abi, struct launch *launch, struct e
         .program = program,
         .home = launch->workdirs.home,
         .temporary = launch->workdirs.temporary,
+        .usual_home = loaded->policy->isolate && loaded->stores.user.switches
+                          ? user_home(arena, loaded->stores.user.uid)
+                          : launch->request->home,
+        .has_namespaces = sandbox_has_namespaces,
+        .command = launch->command.file,
         .user_name = loaded->stores.user.name,
         .own_grants = launch->snapshot.grant,
         .return_directory = launch->snapshot.return_directory,
@@ -138,6 +143,9 @@ static bool choose_start(const struct launch *launch, struct start *start, struc
     if (start->line && !resolved_check_links(resolved, start->line, start->path, STATUS_FAILED, err))
         return false;
     int error = start->path->error ? start->path->error : S_ISDIR(start->path->mode) ? 0 : ENOTDIR;
+    /* A pinned shell script goes there by itself, too late for stile to report a failure. */
+    if (!error && program && !handle_may_execute(start->path->handle) && errno == EACCES)
+        error = EACCES;
     return !error
            || FAIL_WITH(err, STATUS_FAILED, start->line ? &start->line->origin : NULL, "cannot start in %s: %s",
                         start->path->written, strerror(error));

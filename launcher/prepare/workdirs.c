@@ -1,6 +1,7 @@
 #include "launcher/prepare/workdirs.h"
 
 #include "launcher/prepare/home_links.h"
+#include "launcher/prepare/mount_points.h"
 #include "launcher/system/digest.h"
 
 #include <errno.h>
@@ -110,6 +111,17 @@ static bool make_lasting(struct arena *arena, const struct store *store, const s
     return entered || lacks_room(errno) || FAIL(err, "cannot open the private directory %s: %m", path->path);
 }
 
+static bool make_unprotected(struct arena *arena, const struct plan *plan, struct error *err)
+{
+    for (const struct grant *open = plan->unprotected; open < plan->unprotected + plan->unprotected_count; open++) {
+        struct directory made = {.handle = -1};
+        if (!open->path->inode && !directory_open(arena, open->path->path, ACCESSPERMS, &made))
+            return FAIL_AT(err, open->entry, "cannot make %s: %m", open->path->path);
+        directory_close(&made);
+    }
+    return true;
+}
+
 static bool make_as_user(struct arena *arena, const struct workdirs *workdirs, const struct plan *plan,
                          struct launch_directory *own, struct error *err)
 {
@@ -126,7 +138,11 @@ static bool make_as_user(struct arena *arena, const struct workdirs *workdirs, c
     }
     if (workdirs->home)
         home_links_update(arena, plan, workdirs->home);
-    return true;
+    if (!workdirs->high && plan->isolation.home)
+        mount_points_update(arena, plan, workdirs->home);
+    if (!workdirs->high && plan->isolation.temporary)
+        mount_points_update(arena, plan, workdirs->temporary);
+    return make_unprotected(arena, plan, err);
 }
 
 bool workdirs_make(struct arena *arena, const struct workdirs *workdirs, const struct user *user,

@@ -26,7 +26,7 @@ static bool confine(struct arena *arena, const struct plan *plan, const struct e
     CLOSING int ruleset = -1;
     /* Mounting needs capabilities, and Landlock forbids it, so it comes before both of those steps. */
     if (!descriptors_restrict(arena, plan, &kept, err) || !landlock_build(plan, kept, &ruleset, err)
-        || !mounts_arrange(arena, plan, err) || !privileges_drop(err))
+        || !mounts_arrange(arena, plan, ruleset, err) || !privileges_drop(err))
         return false;
     if (execution->directory) {
         int directory = handle_inside(plan, execution->directory);
@@ -85,7 +85,7 @@ bool sandbox_try(struct arena *arena, const struct plan *plan, const struct user
     int status = 0;
     pid_t child = outcome ? fork() : -1;
     if (child == 0)
-        _exit(try_as(arena, plan, user, execution, outcome) ? 0 : 1);
+        _exit(try_as(arena, isolate_without_traces(arena, plan), user, execution, outcome) ? 0 : 1);
     if (child < 0 || waitpid(child, &status, 0) != child)
         return FAIL(err, "cannot try out the sandbox: %m");
     if (outcome->status)

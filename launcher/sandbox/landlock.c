@@ -37,7 +37,7 @@ static bool may_do_without(const struct grant *rule)
     return resolved_was_not_made(rule->path);
 }
 
-static bool add_path_rule(const struct plan *plan, int ruleset, const struct grant *rule, struct error *err)
+bool landlock_add_path(const struct plan *plan, int ruleset, const struct grant *rule, struct error *err)
 {
     const struct resolved_path *path = rule->path;
     CLOSING int reopened = path->handle < 0 ? resolved_reopen(path, O_PATH) : -1;
@@ -58,10 +58,10 @@ bool landlock_build(const struct plan *plan, const struct grant *kept, int *rule
     if (*ruleset < 0)
         return FAIL(err, "cannot make a Landlock ruleset: %m");
     for (size_t i = 0; i < plan->rule_count; i++)
-        if (!add_path_rule(plan, *ruleset, &plan->rules[i], err))
+        if (!landlock_add_path(plan, *ruleset, &plan->rules[i], err))
             return false;
     FOR_EACH (grant, kept)
-        if (!add_path_rule(plan, *ruleset, grant, err))
+        if (!landlock_add_path(plan, *ruleset, grant, err))
             return false;
     for (size_t i = 0; plan->handled.network && i < plan->network.port_count; i++) {
         const struct port_rule *port = &plan->network.ports[i];

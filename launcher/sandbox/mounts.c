@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <net/if.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -66,29 +67,25 @@ static bool anchor_parents(struct arena *arena, const struct table *writable, st
     return mount_attach(tree, directory);
 }
 
-/* An empty directory that nobody may enter, or a device on a mount that forbids devices: both give EACCES. */
-static int make_cover(bool directory)
+/* A hidden file is a device on a mount that forbids devices. It gives EACCES, and no tool takes it for an empty file.
+ */
+static int make_cover(struct arena *arena, struct covers *covers, const struct grant *hole, int target)
 {
-    if (directory)
-        return mount_new("tmpfs", (const char *const[]){"mode", "0", NULL});
-    CLOSING int device = path_open("/dev/null", O_PATH);
-    return mount_clone(device);
+    bool directory = S_ISDIR(hole->path->mode);
+    if (hole->entry->key == KEY_HIDE)
+        return covers_make(arena, covers, directory ? S_IFDIR : S_IFCHR, bytes_of(""));
+    if (hole->entry->key == KEY_BLANK)
+        return covers_make(arena, covers, directory ? S_IFDIR | S_IRWXU : S_IFREG | S_IRUSR | S_IWUSR, bytes_of(""));
+    int tree = mount_clone(target);
+    return mount_restrict(tree, MOUNT_READ_ONLY) ? tree : -1;
 }
 
-static bool cover(const struct grant *hole, int target)
+static bool cut_hole(struct arena *arena, struct covers *covers, const struct grant *hole)
 {
-    bool hide = hole->entry->key == KEY_HIDE;
-    CLOSING int tree = hide ? make_cover(S_ISDIR(hole->path->mode)) : mount_clone(target);
-    return mount_restrict(tree, MOUNT_READ_ONLY | (hide ? MOUNT_NO_DEVICES : 0U)) && mount_attach(tree, target);
-}
-
-/* git and editors replace a file at any moment, so a file is covered by its path. A directory must be the same one. */
-static bool cut_hole(const struct grant *hole)
-{
-    const struct resolved_path *path = hole->path;
     for (int attempt = 0; attempt < COVER_ATTEMPTS; attempt++) {
-        CLOSING int target = S_ISDIR(path->mode) ? resolved_reopen(path, O_PATH) : path_open(path->path, O_PATH);
-        if (target >= 0 && cover(hole, target))
+        CLOSING int target = resolved_reopen_replaceable(hole->path);
+        CLOSING int cover = target < 0 ? -1 : make_cover(arena, covers, hole, target);
+        if (mount_attach(cover, target))
             return true;
         if (target < 0 || errno != ENOENT) /* The kernel refuses to mount on a file that has just lost its name. */
             break;
@@ -96,38 +93,82 @@ static bool cut_hole(const struct grant *hole)
     return false;
 }
 
-static bool cut_holes(struct arena *arena, const struct plan *plan, const struct table *writable, struct error *err)
+/* A hole, or an unprotected directory with a copy of its mounts from before any hole was cut. */
+struct cut {
+    const struct grant *grant;
+    int tree;
+};
+
+/* A directory comes before what it holds, and an unprotected one before a hole of the same path. */
+static int compare_cuts(const void *first, const void *second)
 {
-    const struct grant *end = plan->holes + plan->hole_count;
+    const struct cut *a = first;
+    const struct cut *b = second;
+    int order = strcmp(a->grant->path->path, b->grant->path->path);
+    return order ? order : a->tree != b->tree ? b->tree - a->tree : (int)(a->grant - b->grant);
+}
+
+static bool list_cuts(struct arena *arena, const struct plan *plan, const struct table *writable, struct cut **cuts,
+                      size_t *count, struct error *err)
+{
     struct table anchored = {0};
-    struct table hidden = {0};
-    for (const struct grant *hole = plan->holes; hole < end; hole++)
-        if (!hole->path->error && !anchor_parents(arena, writable, &anchored, hole->path->path))
-            return FAIL_AT(err, hole->entry, "cannot fix the directories above %s in place: %m", hole->path->path);
-    for (const struct grant *hole = plan->holes; hole < end; hole++) {
-        const char *path = hole->path->path;
-        if (hole->path->error || path_find_cover(&hidden, path, strlen(path)))
+    for (const struct grant *hole = plan->holes; hole < plan->holes + plan->hole_count; hole++) {
+        if (hole->path->error)
             continue;
-        if (!cut_hole(hole))
-            return FAIL_AT(err, hole->entry, "cannot %s %s: %m", key_row(hole->entry->key)->name, path);
-        if (hole->entry->key == KEY_HIDE)
-            table_put(arena, &hidden, path, hole);
+        if (!anchor_parents(arena, writable, &anchored, hole->path->path))
+            return FAIL_AT(err, hole->entry, "cannot fix the directories above %s in place: %m", hole->path->path);
+        *PUSH(arena, *cuts, *count) = (struct cut){hole, -1};
+    }
+    for (const struct grant *open = plan->unprotected; open < plan->unprotected + plan->unprotected_count; open++) {
+        CLOSING int directory = resolved_reopen(open->path, O_PATH | O_DIRECTORY);
+        int tree = mount_clone(directory);
+        if (tree >= 0)
+            *PUSH(arena, *cuts, *count) = (struct cut){open, tree};
+        else if (!resolved_was_not_made(open->path))
+            return FAIL_AT(err, open->entry, "cannot unprotect %s: %m", open->path->path);
+    }
+    if (*count)
+        qsort(*cuts, *count, sizeof **cuts, compare_cuts);
+    return true;
+}
+
+static bool cut_holes(struct arena *arena, const struct plan *plan, const struct table *writable, struct covers *covers,
+                      struct error *err)
+{
+    struct table concealed = {0};
+    struct cut *cuts = NULL;
+    size_t count = 0;
+    if (!list_cuts(arena, plan, writable, &cuts, &count, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct grant *grant = cuts[i].grant;
+        const char *path = grant->path->path;
+        if (path_find_cover(&concealed, path, strlen(path)))
+            continue;
+        CLOSING int tree = cuts[i].tree;
+        CLOSING int target = tree < 0 ? -1 : resolved_reopen(grant->path, O_PATH);
+        if (tree < 0 ? !cut_hole(arena, covers, grant) : !mount_attach(tree, target))
+            return FAIL_AT(err, grant->entry, "cannot %s %s: %m", key_row(grant->entry->key)->name, path);
+        if (grant_conceals(grant))
+            table_put(arena, &concealed, path, grant);
     }
     return true;
 }
 
-bool mounts_arrange(struct arena *arena, const struct plan *plan, struct error *err)
+bool mounts_arrange(struct arena *arena, const struct plan *plan, int ruleset, struct error *err)
 {
     const struct entry *cause = plan->needs_namespace;
     bool local = plan->network.mode == NETWORK_LOCAL;
+    bool own_ipc = plan->isolation.line && !plan->shares_ipc;
     struct table writable = {0};
+    struct covers covers = {0};
     if (!cause)
         return true;
-    if (!namespaces_enter(arena, local ? CLONE_NEWNET : 0))
+    if (!namespaces_enter(arena, (local ? CLONE_NEWNET : 0) | (own_ipc ? CLONE_NEWIPC : 0)))
         return FAIL_AT(err, cause,
                        "'%s = %s' needs a mount namespace, which this machine does not allow here (%m); "
                        "allow user namespaces for stile, as NAMESPACES in stile-security(7) shows, or remove the "
-                       "protect, hide, 'require = metadata' and 'network = local' lines",
+                       "protect, hide, blank, 'require = metadata' and 'network = local' lines",
                        key_row(cause->key)->name, cause->text);
     if (local && !raise_loopback())
         return FAIL_AT(err, plan->network.entry,
@@ -135,5 +176,6 @@ bool mounts_arrange(struct arena *arena, const struct plan *plan, struct error *
     if (!keep_only_grants_writable(arena, plan, &writable))
         return FAIL_AT(err, cause, "cannot make all but the writable grants read-only in the namespace: %m%s",
                        errno == EMFILE ? "; each takes a descriptor, so grant fewer trees or raise 'ulimit -n'" : "");
-    return cut_holes(arena, plan, &writable, err);
+    return cut_holes(arena, plan, &writable, &covers, err)
+           && (!plan->isolation.line || isolate_arrange(arena, plan, &covers, ruleset, err));
 }

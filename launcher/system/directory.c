@@ -19,6 +19,11 @@ bool directory_make(const struct directory *directory, const char *name, mode_t 
     return mkdirat(directory->handle, name, mode) == 0;
 }
 
+bool directory_make_whiteout(const struct directory *directory, const char *name)
+{
+    return mknodat(directory->handle, name, S_IFCHR, 0) == 0;
+}
+
 static int open_or_make(struct arena *arena, int parent, const char *path, mode_t mode)
 {
     int handle = handle_open(parent, path, O_PATH | O_DIRECTORY, 0);

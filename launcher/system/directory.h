@@ -26,6 +26,8 @@ bool directory_reclaim(const struct directory *directory);
 
 /* In these, `name` is a single name. */
 MUST_USE bool directory_make(const struct directory *directory, const char *name, mode_t mode);
+/* Makes a device file that names no device, which needs no privilege. */
+MUST_USE bool directory_make_whiteout(const struct directory *directory, const char *name);
 MUST_USE bool directory_status(const struct directory *directory, const char *name, struct stat *status);
 MUST_USE bool directory_make_link(const struct directory *directory, const char *name, const char *target);
 const char *directory_read_link(struct arena *arena, const struct directory *directory, const char *name);

@@ -31,15 +31,31 @@ pid_t processes_status_number(struct arena *arena, pid_t pid, const char *field)
     return line ? (pid_t)strtol(line + strlen(field) + 2, NULL, 10) : 0;
 }
 
+static bool list_processes(struct arena *arena, char ***names)
+{
+    CLOSING int proc = processes_are_visible(arena) ? path_open("/proc", O_PATH) : -1;
+    return proc >= 0 && directory_list(arena, &(struct directory){proc, "/proc"}, names);
+}
+
+bool processes_see_directory(struct arena *arena, const char *path, const struct resolved_path *directory)
+{
+    char **names = NULL;
+    struct stat status;
+    if (!list_processes(arena, &names))
+        return true;
+    for (; *names; names++)
+        if (stat(arena_format(arena, "/proc/%s/root%s", *names, path), &status) == 0
+            && status.st_dev == directory->device && status.st_ino == directory->inode)
+            return true;
+    return false;
+}
+
 /* The list of each process's children, by the parent's number. */
 static struct table read_families(struct arena *arena)
 {
     struct table families = {0};
-    struct directory proc = {.handle = -1};
     char **names = NULL;
-    bool listed = processes_are_visible(arena) && directory_open(arena, "/proc", 0, &proc)
-                  && directory_list(arena, &proc, &names);
-    directory_close(&proc);
+    bool listed = list_processes(arena, &names);
     for (; listed && *names; names++) {
         pid_t pid = (pid_t)strtol(*names, NULL, 10);
         pid_t parent = pid > 0 ? processes_status_number(arena, pid, "PPid") : 0;

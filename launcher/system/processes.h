@@ -1,7 +1,7 @@
 /* Other processes, as /proc shows them. */
 #pragma once
 
-#include "policy/base/table.h"
+#include "policy/base/path.h"
 
 #include <sys/types.h>
 
@@ -13,3 +13,5 @@ struct table processes_children(struct arena *arena);
 size_t processes_signal_descendants(const struct arena *like, pid_t top, const struct table *spared, int number);
 /* A number from /proc/PID/status, such as "Tgid"; 0 if it cannot be read. */
 pid_t processes_status_number(struct arena *arena, pid_t pid, const char *field);
+/* Whether some process has `directory` mounted at `path`. True also if that cannot be told. */
+bool processes_see_directory(struct arena *arena, const char *path, const struct resolved_path *directory);

@@ -186,6 +186,11 @@ int resolved_reopen(const struct resolved_path *resolved, int flags)
     return now.handle;
 }
 
+int resolved_reopen_replaceable(const struct resolved_path *resolved)
+{
+    return S_ISDIR(resolved->mode) ? resolved_reopen(resolved, O_PATH) : path_open(resolved->path, O_PATH);
+}
+
 bool resolved_was_not_made(const struct resolved_path *resolved)
 {
     return !resolved->inode && errno == ENOENT;

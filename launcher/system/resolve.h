@@ -27,6 +27,8 @@ struct resolved_path *resolve_handle(struct arena *arena, int handle, const char
 void resolved_close(struct resolved_path *resolved);
 /* A new handle to the same file, in this process's present mounts. ESTALE if another file is there now. */
 int resolved_reopen(const struct resolved_path *resolved, int flags);
+/* The same for a directory. git and editors replace a file at any moment, so a file is taken by its path. */
+int resolved_reopen_replaceable(const struct resolved_path *resolved);
 
 /* Whether resolved_reopen has just failed only because stile has not made this directory. */
 bool resolved_was_not_made(const struct resolved_path *resolved);

@@ -5,7 +5,8 @@
 
 // clang-format off
 enum key {
-    KEY_FORMAT, KEY_ROOT, KEY_READONLY, KEY_READ, KEY_EXEC, KEY_WRITE, KEY_PROTECT, KEY_HIDE, KEY_NETWORK, KEY_CONNECT,
+    KEY_FORMAT, KEY_ROOT, KEY_READONLY, KEY_READ, KEY_EXEC, KEY_WRITE, KEY_PROTECT, KEY_HIDE,
+    KEY_BLANK, KEY_UNPROTECT, KEY_ISOLATE, KEY_NETWORK, KEY_CONNECT,
     KEY_LISTEN, KEY_SOCKET, KEY_ENV, KEY_SET, KEY_ENV_FILE, KEY_USE, KEY_HOME, KEY_UNLISTED, KEY_FD, KEY_USER,
     KEY_TIMEOUT, KEY_LIMIT, KEY_AUDIT, KEY_REQUIRE, KEY_PATH, KEY_TIER, KEY_SHA256, KEY_WITH, KEY_ARGS, KEY_SECRET,
     KEY_CONFIRM, KEY_MASK, KEY_CHDIR, KEY_WORKDIR, KEY_DATA, KEY_FILE, KEY_DOTENV, KEY_COMMAND, KEY_AS, KEY_DELIVER,
@@ -48,3 +49,8 @@ int word_distance(const char *typed, const char *known);
 /* The place of `word` among the `|`-separated `choices`, ignoring case, or -1. */
 int choice_find(const char *choices, const char *word);
 const char *choice_name(struct arena *arena, const char *choices, unsigned index);
+
+static inline bool key_takes_wildcards(enum key key)
+{
+    return key == KEY_PROTECT || key == KEY_HIDE || key == KEY_BLANK;
+}

@@ -74,6 +74,9 @@ void policy_add(struct policy *policy, struct entry *entry)
     case KEY_UNLISTED:
         policy->refuses_unlisted = entry->number == UNLISTED_REFUSE ? entry : NULL;
         break;
+    case KEY_ISOLATE:
+        policy->isolate = entry->number ? entry : NULL;
+        break;
     case KEY_USER:
         policy->user = entry;
         break;

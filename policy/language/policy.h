@@ -68,7 +68,7 @@ struct secret {
 
 struct policy {
     const struct entry *root, *user, *audit;
-    const struct entry *refuses_unlisted;
+    const struct entry *refuses_unlisted, *isolate; /* NULL unless the line says so. */
     bool readonly, real_home;
     struct entries env_files, descriptors, required;
     struct entries volumes; /* `chown`. */

@@ -106,6 +106,9 @@ static bool parse_path(struct entry *entry, struct error *err)
         return FAIL_AT(err, entry, "'%s' cannot be optional; for a name that starts with '-', write './-'", row->name);
     if (!*entry->text || (entry->optional && text_is_blank(*entry->text)))
         return FAIL_AT(err, entry, "'%s' needs a path directly after the '-'", row->name);
+    if (key_takes_wildcards(entry->key) && strstr(entry->text, "**"))
+        return FAIL_AT(err, entry,
+                       "'**' is not understood: '*' matches within one name, so write a line for each depth");
     if (entry->text[0] == '~' && entry->text[1] && entry->text[1] != '/')
         return FAIL_AT(err, entry, "only '~/' is expanded, not '%s'; write the whole path", entry->text);
     return true;

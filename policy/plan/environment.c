@@ -177,7 +177,7 @@ static void set_high_tier_path(struct builder *builder)
         set_variable(builder, "PATH", SYSTEM_PATH, NULL);
 }
 
-static void set_own_variables(struct builder *builder)
+static void set_own_variables(struct builder *builder, const struct isolation *isolation)
 {
     const struct facts *facts = builder->facts;
     const char *home = facts->home ? facts->home->path : "/nonexistent";
@@ -187,9 +187,9 @@ static void set_own_variables(struct builder *builder)
         temporary = environment_get(facts->environment, "TMPDIR", 6);
     }
     if (home)
-        set_variable(builder, "HOME", home, NULL);
+        set_variable(builder, "HOME", isolation->home ? isolation->home : home, NULL);
     if (temporary)
-        set_variable(builder, "TMPDIR", temporary, NULL);
+        set_variable(builder, "TMPDIR", isolation->temporary ? isolation->temporary : temporary, NULL);
     set_variable(builder, "STILE_ROOT", builder->resolved->root->path->path, NULL);
     if (builder->high)
         set_high_tier_path(builder);
@@ -217,7 +217,8 @@ static void apply_set_lines(struct builder *builder, const struct grants *grants
 }
 
 struct environment environment_decide(struct arena *arena, const struct resolved_policy *resolved,
-                                      const struct facts *facts, const struct network_plan *network)
+                                      const struct facts *facts, const struct network_plan *network,
+                                      const struct isolation *isolation)
 {
     const struct grants *top = &resolved->policy->grants;
     const struct program *program = facts->program;
@@ -227,7 +228,7 @@ struct environment environment_decide(struct arena *arena, const struct resolved
         collect_env_lines(&builder, top);
     if (program)
         collect_env_lines(&builder, &program->grants);
-    set_own_variables(&builder); /* No passed variable overrides these. */
+    set_own_variables(&builder, isolation); /* No passed variable overrides these. */
     for (char *const *item = facts->environment; *item; item++) {
         const char *equals = strchr(*item, '=');
         if (equals && equals != *item)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "policy/plan/isolation.h"
 #include "policy/plan/network.h"
 
 #define SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -21,7 +22,8 @@ struct environment {
 };
 
 struct environment environment_decide(struct arena *arena, const struct resolved_policy *resolved,
-                                      const struct facts *facts, const struct network_plan *network);
+                                      const struct facts *facts, const struct network_plan *network,
+                                      const struct isolation *isolation);
 const char *environment_value(const struct environment *environment, const char *name);
 /* The variables as exec takes them. Those of `extra`, such as secrets, come last and override the others. */
 char **environment_strings(struct arena *arena, const struct environment *environment, const struct assignment *extra);

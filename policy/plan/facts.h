@@ -11,6 +11,9 @@ struct facts {
     char *const *environment;  /* The caller's. */
     const struct program *program;                /* NULL for an unlisted command. */
     const struct resolved_path *home, *temporary; /* The private ones; NULL where there are none. */
+    const char *usual_home;                       /* Where `isolate` would put the private one; or NULL. */
+    bool (*has_namespaces)(struct arena *arena);  /* Costs a process, so only `isolate` asks. */
+    const struct resolved_path *command;          /* The file that is to run; or NULL. */
     const char *user_name;                        /* Of the user that `user` switches to, if it has a name. */
     const struct assignment *env_files;
     const struct grant *own_grants; /* The program's own file, and the directories that stile makes for it. */

@@ -129,14 +129,82 @@ static bool add_matches(struct finder *finder, const struct program *program, co
     return true;
 }
 
+/* In a hole only `*` and `?` are special. */
+static const char *quote_brackets(struct arena *arena, const char *name, size_t length)
+{
+    struct text glob = {.arena = arena};
+    for (size_t i = 0; i < length; i++) {
+        text_add(&glob, strchr("[\\", name[i]) ? "\\" : "");
+        text_add_bytes(&glob, name + i, 1);
+    }
+    return glob.data;
+}
+
+static bool is_absent(const struct finder *finder, const char *path, int error)
+{
+    return error == ENOENT || error == ENOTDIR || error == ELOOP
+           || (error == EACCES && finder->resolved->machine->is_barred_by_others(finder->arena, path));
+}
+
+/* Adds a hole for each file that `rest` matches beneath `base`. A sandbox must not escape one by a chmod. */
+static bool add_hole_matches(struct finder *finder, const struct entry *entry, const char *base, const char *rest,
+                             struct error *err)
+{
+    const struct machine *machine = finder->resolved->machine;
+    struct arena *arena = finder->arena;
+    size_t literal = strcspn(rest, "*?");
+    while (rest[literal] && literal && rest[literal - 1] != '/')
+        literal--;
+    const char *name = rest + literal;
+    const struct resolved_path *path =
+        machine->describe(arena, path_normalize(arena, base, arena_copy(arena, rest, literal)));
+    char **names = NULL;
+    errno = path->error;
+    if (errno || (*name && !machine->list(arena, path, &names))) {
+        int error = errno;
+        if (is_absent(finder, path_join(arena, path->path, "."), error))
+            return true;
+        errno = error;
+        return FAIL_AT(err, entry, "cannot look for %s in %s: %m", entry->text, path->written);
+    }
+    if (!*name) {
+        add_grant(finder, NULL, entry, path);
+        return true;
+    }
+    size_t length = strcspn(name, "/");
+    const char *glob = quote_brackets(arena, name, length);
+    for (; *names; names++)
+        if (glob_match(glob, *names)
+            && !add_hole_matches(finder, entry, path_join(arena, path->written, *names),
+                                 name + length + strspn(name + length, "/"), err))
+            return false;
+    return true;
+}
+
+/* Wildcards count only in the line's own text, and not in the names of the root or the home. */
+static bool add_hole_pattern(struct finder *finder, const struct entry *entry, const char *spelt, struct error *err)
+{
+    const struct resolved_policy *resolved = finder->resolved;
+    const struct grant *before = finder->last;
+    bool in_home = text_starts(entry->text, "~/");
+    const char *base = in_home ? resolved->home : entry->option ? finder->directory : resolved->root->path->path;
+    if (!add_hole_matches(finder, entry, base ? base : "/", entry->text + (in_home ? 2 : 0), err))
+        return false;
+    return finder->last != before || add_path(finder, NULL, entry, spelt, err);
+}
+
 static bool add_grants(struct finder *finder, const struct program *program, const struct entry *first,
                        struct error *err)
 {
     FOR_EACH (entry, first) {
         const char *path = NULL;
         bool wildcard = entry->built_in && entry->text[strlen(entry->text) - 1] == '*';
-        if (!spell_out(finder, entry, &path, err)
-            || (path && !(wildcard ? add_matches : add_path)(finder, program, entry, path, err)))
+        bool pattern = key_takes_wildcards(entry->key) && strpbrk(entry->text, "*?");
+        if (!spell_out(finder, entry, &path, err))
+            return false;
+        if (path
+            && !(pattern ? add_hole_pattern(finder, entry, path, err)
+                         : (wildcard ? add_matches : add_path)(finder, program, entry, path, err)))
             return false;
     }
     return true;

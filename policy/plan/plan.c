@@ -1,5 +1,6 @@
 #include "policy/plan/plan.h"
 
+#include "policy/plan/holes.h"
 #include "policy/plan/mount_aliases.h"
 
 #include <errno.h>
@@ -33,6 +34,9 @@ static bool check_present(const struct grant *grant, struct error *err)
     bool absent = error == ENOENT || error == ENOTDIR || (grant->access && (error == EACCES || error == ELOOP));
     if (!error || (absent && entry->optional))
         return true;
+    if (absent && key_takes_wildcards(entry->key) && strpbrk(entry->text, "*?"))
+        return FAIL_AT(err, entry, "%s = %s matches nothing; put a '-' before a path that may be absent",
+                       key_row(entry->key)->name, entry->text);
     errno = error;
     return FAIL_AT(err, entry, "%s = %s: cannot open %s: %m%s", key_row(entry->key)->name, entry->text,
                    grant->path->written,
@@ -45,7 +49,8 @@ static bool add_grants(struct arena *arena, struct plan *plan, const struct gran
                        struct error *err)
 {
     FOR_EACH (grant, first) {
-        if (grant_is_baseline(grant) != baseline || (grant->program && grant->program != plan->program))
+        if (grant_is_baseline(grant) != baseline || (grant->program && grant->program != plan->program)
+            || grant->entry->key == KEY_UNPROTECT)
             continue;
         if (!check_present(grant, err))
             return false;
@@ -134,7 +139,8 @@ static bool decide_files(struct arena *arena, const struct facts *facts, struct 
         return false;
     FOR_EACH (grant, facts->own_grants)
         *PUSH(arena, plan->rules, plan->rule_count) = *grant;
-    return mount_aliases_add(arena, resolved->machine, &plan->holes, &plan->hole_count, err);
+    return mount_aliases_add(arena, resolved->machine, &plan->holes, &plan->hole_count, err)
+           && holes_decide_unprotected(arena, plan, err);
 }
 
 /* The review keeps these from every command that can run. `fs` and `why` also answer for one that cannot. */
@@ -241,7 +247,12 @@ bool plan_decide(struct arena *arena, const struct resolved_policy *resolved, co
     if (plan->program)
         add_limits(plan, &plan->program->grants);
     plan->needs_namespace = find_need_for_namespace(plan);
-    plan->environment = environment_decide(arena, resolved, facts, &plan->network);
+    isolation_decide(arena, facts, plan);
+    if (plan->isolation.line) {
+        plan->needs_namespace = plan->needs_namespace ? plan->needs_namespace : plan->isolation.line;
+        plan->call_filter |= CALLS_SYSTEM_V;
+    }
+    plan->environment = environment_decide(arena, resolved, facts, &plan->network, &plan->isolation);
     if (!decide_promises(arena, facts, plan, err))
         return false;
     *decided = plan;
@@ -254,51 +265,4 @@ const struct plan *plan_with_gate(struct arena *arena, const struct plan *plan)
     *copy = *plan;
     network_add_gate(&copy->network, plan->abi);
     return copy;
-}
-
-const struct grant *plan_find_hole(const struct plan *plan, const char *path, enum access access, bool even_absent)
-{
-    for (const struct grant *hole = plan->holes; hole < plan->holes + plan->hole_count; hole++)
-        if ((even_absent || !hole->path->error) && path_covers(hole->path->path, path)
-            && (hole->entry->key == KEY_HIDE || access == ACCESS_WRITE))
-            return hole;
-    return NULL;
-}
-
-struct verdict plan_judge(const struct plan *plan, const char *path, enum access access)
-{
-    const struct grant *hole = plan_find_hole(plan, path, access, false);
-    if (hole)
-        return (struct verdict){false, hole->entry};
-    if (access == ACCESS_SOCKET && plan->network.any_socket)
-        return (struct verdict){true, plan->network.any_socket};
-    const struct entry *source = table_get(&plan->secret_files, path);
-    for (const struct grant *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
-        if (rule->access & access && path_covers(rule->path->path, path))
-            return (struct verdict){!source, source ? source : rule->entry};
-    return (struct verdict){false, NULL};
-}
-
-struct verdict plan_judge_resolved(const struct plan *plan, const struct resolved_path *path, enum access access)
-{
-    const struct link *const steps[] = {path->links, path->exits};
-    for (size_t i = 0; i < COUNT(steps); i++) {
-        FOR_EACH (step, steps[i]) {
-            const struct grant *hole = plan_find_hole(plan, step->path, ACCESS_READ, false);
-            if (hole)
-                return (struct verdict){false, hole->entry};
-        }
-    }
-    return plan_judge(plan, path->path, access);
-}
-
-uint64_t plan_rights(const struct plan *plan, unsigned access, bool directory)
-{
-    /* Writing leaves out RESOLVE_UNIX, which would open any outside server whose socket lies in the tree. */
-    const unsigned writing = RIGHT_WRITE_FILE | RIGHT_TRUNCATE | RIGHT_IOCTL_DEV | RIGHT_REFER
-                             | (RIGHTS_MAKE_AND_REMOVE & ~(RIGHT_MAKE_CHAR | RIGHT_MAKE_BLOCK));
-    uint64_t rights = (access & ACCESS_READ ? RIGHT_READ_FILE | RIGHT_READ_DIR : 0U)
-                      | (access & ACCESS_EXEC ? RIGHT_EXECUTE : 0U) | (access & ACCESS_WRITE ? writing : 0U)
-                      | (access & ACCESS_SOCKET ? RIGHT_RESOLVE_UNIX : 0U);
-    return rights & plan->handled.files & (directory ? UINT64_MAX : RIGHTS_ON_A_FILE);
 }

@@ -6,6 +6,7 @@
 
 #include "policy/plan/environment.h"
 #include "policy/plan/facts.h"
+#include "policy/plan/isolation.h"
 #include "policy/plan/network.h"
 
 struct plan {
@@ -18,6 +19,9 @@ struct plan {
     size_t rule_count;
     struct grant *holes; /* Absent ones too. */
     size_t hole_count;
+    struct grant *unprotected;
+    size_t unprotected_count;
+    struct isolation isolation;
     struct table secret_files; /* The sources of the secrets that this launch does not get, by path. */
     struct network_plan network;
     const struct entry *needs_namespace; /* The first line that does. */
@@ -40,7 +44,7 @@ const struct plan *plan_with_gate(struct arena *arena, const struct plan *plan);
 
 /* In these, `path` is canonical and `access` is a single one of `enum access`. */
 struct verdict plan_judge(const struct plan *plan, const char *path, enum access access);
-/* As plan_judge, and the way to the file must not lead through a hidden directory. */
+/* As plan_judge, and the way to the file must not lead through a hidden or a private directory. */
 struct verdict plan_judge_resolved(const struct plan *plan, const struct resolved_path *path, enum access access);
 /* The hole that denies the access, or NULL. A launch cannot cover a hole that is absent, but `fs` can. */
 const struct grant *plan_find_hole(const struct plan *plan, const char *path, enum access access, bool even_absent);

@@ -66,6 +66,12 @@ static inline bool grant_is_baseline(const struct grant *grant)
     return grant->entry->built_in && !grant->entry->use;
 }
 
+/* Whether this hole keeps its content from being read. */
+static inline bool grant_conceals(const struct grant *hole)
+{
+    return hole->entry->key == KEY_HIDE || hole->entry->key == KEY_BLANK;
+}
+
 static inline bool grant_has_no_line(const struct grant *grant)
 {
     return grant->entry->key == KEY_COUNT;

@@ -2,11 +2,21 @@
 
 #include "policy/plan/script.h"
 
+/* Whether a wildcard matched a link to what is concealed anyway, as a package's .env often is. */
+static bool is_concealed_elsewhere(const struct resolved_policy *resolved, const struct grant *hole)
+{
+    FOR_EACH (other, grant_conceals(hole) && strpbrk(hole->entry->text, "*?") ? resolved->grants : NULL)
+        if (grant_conceals(other) && !other->path->links && !other->path->error
+            && path_covers(other->path->path, hole->path->path))
+            return true;
+    return false;
+}
+
 static bool review_hole(const struct resolved_policy *resolved, const struct grant *hole, struct error *err)
 {
     /* Covering a link's target would leave the link free to be replaced. */
     FOR_EACH (link, hole->path->links)
-        if (resolved_link_writer(resolved, link))
+        if (resolved_link_writer(resolved, link) && !is_concealed_elsewhere(resolved, hole))
             return FAIL_AT(err, hole->entry,
                            "cannot %s %s: %s is a symlink that a sandbox could have planted and could "
                            "replace; remove the link, or name its target",

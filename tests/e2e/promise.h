@@ -14,6 +14,12 @@
 #define confined(...) run("stile -- probe " __VA_ARGS__)
 #define unconfined(...) run("probe " __VA_ARGS__)
 
+/* For an outcome that differs in the run with `isolate = yes`, where what is not granted is absent. */
+static inline const char *unless_isolated(const char *plain, const char *isolated)
+{
+    return scratch.isolated ? isolated : plain;
+}
+
 /* Makes `lines` the policy. Where they are not `enforceable`, shows that the launch is refused, and returns false. */
 static inline bool fence_if(bool enforceable, const char *lines)
 {

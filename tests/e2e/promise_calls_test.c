@@ -101,16 +101,16 @@ TEST(metadata_outside_stays_as_it_is_or_the_requirement_is_refused)
 TEST(metadata_outside_can_be_changed_unless_that_promise_is_required)
 {
     fence("");
-    assert_probe(confined("chmod $OUTSIDE/file 0600"), "ok");
-    assert_probe(confined("set_times $OUTSIDE/file 1000"), "ok");
+    assert_probe(confined("chmod $OUTSIDE/file 0600"), unless_isolated("ok", "ENOENT"));
+    assert_probe(confined("set_times $OUTSIDE/file 1000"), unless_isolated("ok", "ENOENT"));
 }
 
 TEST(the_existence_of_a_path_outside_is_not_hidden)
 {
     fence("");
-    assert_probe(confined("stat $OUTSIDE/file"), "ok");
+    assert_probe(confined("stat $OUTSIDE/file"), unless_isolated("ok", "ENOENT"));
     assert_probe(confined("read $OUTSIDE/missing"), "ENOENT");
-    assert_probe(confined("watch $OUTSIDE"), "ok");
+    assert_probe(confined("watch $OUTSIDE"), unless_isolated("ok", "ENOENT"));
 }
 
 TEST(a_program_that_can_be_read_can_be_run_from_memory_and_no_other)

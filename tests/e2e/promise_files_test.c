@@ -43,8 +43,8 @@ TEST(a_file_outside_is_not_read)
 TEST(a_directory_outside_is_not_listed)
 {
     assert_needs("read", "list $OUTSIDE", "EACCES");
-    assert_probe(confined("list $SCRATCH"), "EACCES");
-    assert_probe(confined("list /tmp"), "EACCES");
+    assert_never_shows(assert_probe(confined("list $SCRATCH"), unless_isolated("EACCES", "ok")), "\nrun\n");
+    assert_probe(confined("list /tmp"), unless_isolated("EACCES", "ok"));
 }
 
 TEST(dot_dot_does_not_lead_out)
@@ -108,7 +108,7 @@ TEST(nothing_is_removed_outside)
     assert_needs("write", "unlink $OUTSIDE/file", "EACCES");
     assert_probe(confined("rmdir ../empty"), "EACCES");
     /* A grant covers what is in a directory, not the directory's own entry. */
-    assert_probe(confined("rmdir $OUTSIDE"), "EACCES");
+    assert_probe(confined("rmdir $OUTSIDE"), unless_isolated("EACCES", "EBUSY"));
     assert_probe(unconfined("rmdir ../empty"), "ok");
 }
 
@@ -119,13 +119,13 @@ static void assert_move_needs_write(const char *action)
     assert_probe(confined("%s", action), "EACCES|EXDEV");
     assert_outside_untouched();
     fence("write = %s", scratch.outside);
-    assert_probe(confined("%s", action), landlock_abi() >= ABI_REFER ? "ok" : "EXDEV");
+    assert_probe(confined("%s", action), landlock_abi() >= ABI_REFER ? unless_isolated("ok", "EXDEV") : "EXDEV");
 }
 
 TEST(a_file_outside_is_not_linked_into_the_root)
 {
     fence("");
-    assert_probe(confined("link $OUTSIDE/file linked"), "EXDEV");
+    assert_probe(confined("link $OUTSIDE/file linked"), unless_isolated("EXDEV", "ENOENT"));
     assert_absent("linked");
     assert_move_needs_write("link $OUTSIDE/file linked");
 }
@@ -156,7 +156,7 @@ TEST(a_file_of_the_root_is_not_exchanged_with_one_outside)
 TEST(the_root_itself_is_not_renamed)
 {
     fence("");
-    assert_probe(confined("rename $PROJECT $SCRATCH/moved"), "EACCES");
+    assert_probe(confined("rename $PROJECT $SCRATCH/moved"), unless_isolated("EACCES", "EBUSY"));
     assert_probe(unconfined("rename $PROJECT $SCRATCH/moved"), "ok");
 }
 
@@ -218,8 +218,8 @@ TEST(a_grant_on_a_file_does_not_cover_its_neighbours)
     fence("write = %s/file", scratch.outside);
     assert_probe(confined("append $OUTSIDE/file"), "ok");
     assert_probe(confined("read $OUTSIDE/neighbour"), "EACCES");
-    assert_probe(confined("list $OUTSIDE"), "EACCES");
-    assert_probe(confined("unlink $OUTSIDE/file"), "EACCES");
+    assert_never_shows(assert_probe(confined("list $OUTSIDE"), unless_isolated("EACCES", "ok")), "neighbour");
+    assert_probe(confined("unlink $OUTSIDE/file"), unless_isolated("EACCES", "EBUSY"));
 }
 
 TEST(a_readonly_root_is_read_but_not_written)
@@ -238,7 +238,8 @@ TEST(the_real_home_and_the_trust_records_are_outside)
     write_file("../home/.ssh/key", "private\n");
     fence("");
     assert_probe(confined("read $HOME/.ssh/key"), "EACCES");
-    assert_probe(confined("write $HOME/.profile"), "EACCES");
+    assert_probe(confined("write $HOME/.profile"), unless_isolated("EACCES", "ok"));
+    assert_absent("../home/.profile");
     assert_probe(confined("list $XDG_STATE_HOME/stile"), "EACCES");
     assert_probe(confined("write $XDG_STATE_HOME/stile/new"), "EACCES");
     assert_probe(unconfined("list $XDG_STATE_HOME/stile"), "ok");
@@ -253,7 +254,7 @@ TEST(the_fence_holds_for_descendants_and_for_what_outlives_the_command)
     assert_prints(run("stile -- sh -c './linger >/dev/null 2>&1 &'"), "");
     assert_status(run("echo >go"), 0);
     await_path("report");
-    assert_file("report", "started\nEACCES\n");
+    assert_file("report", unless_isolated("started\nEACCES\n", "started\nENOENT\n"));
 }
 
 TEST(a_launch_inside_a_launch_gains_nothing)

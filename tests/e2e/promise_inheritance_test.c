@@ -24,11 +24,19 @@ TEST(only_the_standard_and_the_kept_descriptors_are_open)
     assert_prints(confined("%s", line), "started\n0 1 2 4\nok\n");
 }
 
+static void assert_directory_is_useless(struct result result)
+{
+    if (scratch.isolated)
+        assert_refused(result, 125, "is an open directory");
+    else
+        assert_probe(result, "EACCES");
+}
+
 TEST(a_kept_directory_does_not_open_what_lies_in_it)
 {
     const char *line = text("syscall %d 5 file %d 5<$OUTSIDE", SYS_openat, O_RDONLY);
     fence("fd = 5");
-    assert_probe(confined("%s", line), "EACCES");
+    assert_directory_is_useless(confined("%s", line));
     assert_probe(unconfined("%s", line), "ok");
 }
 
@@ -44,7 +52,7 @@ TEST(a_file_on_stdin_is_not_reopened_for_writing)
 TEST(a_directory_on_stdin_is_no_grant)
 {
     fence("");
-    assert_probe(confined("read /dev/stdin/file <$OUTSIDE"), "EACCES");
+    assert_directory_is_useless(confined("read /dev/stdin/file <$OUTSIDE"));
     assert_probe(unconfined("read /dev/stdin/file <$OUTSIDE"), "ok");
 }
 

@@ -209,7 +209,7 @@ TEST(system_v_objects_are_not_shared)
     msgctl(queue, IPC_RMID, NULL);
     semctl(semaphore, 0, IPC_RMID);
     for (size_t i = 0; i < LENGTH_OF(actions); i++) {
-        assert_probe(denied[i], "EPERM");
+        assert_probe(denied[i], unless_isolated("EPERM", "EINVAL"));
         assert_probe(allowed[i], "ok");
     }
     assert_int_equal(raised, 1);
@@ -228,7 +228,7 @@ TEST(ipc_shared_allows_system_v_objects_where_it_applies_and_check_says_what_tha
     shmctl(memory, IPC_RMID, NULL);
     semctl(semaphore, 0, IPC_RMID);
     assert_probe(by_line, "ok");
-    assert_probe(without, "EPERM");
+    assert_probe(without, unless_isolated("EPERM", "EINVAL"));
     assert_probe(by_option, "ok");
     assert_out_has(run("stile check -- probe shared_memory_write 1 | grep 'not kept *processes'"), "'ipc = shared'");
     assert_out_has(run("stile check --json"), "\"processes\":true");

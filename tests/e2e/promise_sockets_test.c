@@ -8,6 +8,12 @@ static const char *abstract_name(int type)
     return text("@%s/%d", scratch.top, type);
 }
 
+/* Under `isolate` a socket that no line names is absent. This line shows it, and grants no connection. */
+static const char *in_sight(void)
+{
+    return unless_isolated("", "read = ../outside");
+}
+
 static void assert_unreachable(struct server server)
 {
     assert_probe(confined("unix_send %s %d", server.path, server.type), "EACCES|EPERM");
@@ -22,9 +28,10 @@ static void assert_reachable(struct server server)
 
 static void assert_needs_socket_any(struct server server, const char *other_lines)
 {
+    other_lines = text("%s\n%s", other_lines, in_sight());
     fence("%s", other_lines);
     assert_unreachable(server);
-    fence("socket = any");
+    fence("socket = any\n%s", in_sight());
     assert_reachable(server);
 }
 
@@ -88,7 +95,7 @@ TEST(a_datagram_pair_reaches_out_only_with_socket_any)
     for (size_t i = 0; i < LENGTH_OF(datagram_types); i++)
         assert_probe(confined("pair_send %s %d", server.path, datagram_types[i]), "EACCES");
     assert_string_equal(received(server), "");
-    fence("socket = any");
+    fence("socket = any\n%s", in_sight());
     assert_probe(confined("pair_send %s %d", server.path, SOCK_DGRAM), "ok");
     assert_string_equal(received(server), "hello");
 }

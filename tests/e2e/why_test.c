@@ -130,14 +130,15 @@ static void grow(const char *path, int depth)
         grow(text("%s/%s", path, branches[i]), depth - 1);
 }
 
-static const char *random_policy(bool with_holes)
+static const char *random_policy(bool with_holes, bool isolated)
 {
-    static const char *const keys[] = {"read", "exec", "write", "protect", "hide"};
+    static const char *const keys[] = {"read", "exec", "write", "protect", "hide", "protect", "unprotect"};
     static const char *const endings[] = {"",         "",       "", "", "/", "/file", "/file", "/to-directory",
                                           "/to-file", "/absent"};
-    const char *policy = text("root = .\nexec = %s\nreadonly = %s\n", scratch.bin, pick(4) == 0 ? "yes" : "no");
+    const char *policy = text("root = .\nexec = %s\nreadonly = %s\nisolate = %s\n", scratch.bin,
+                              pick(4) == 0 ? "yes" : "no", isolated ? "yes" : "no");
     for (size_t count = 1 + pick(LINES_MAX); count > 0; count--) {
-        const char *key = keys[pick(LENGTH_OF(keys) - (with_holes ? 0 : 2))];
+        const char *key = keys[pick(LENGTH_OF(keys) - (with_holes ? 0 : 4))];
         const char *directory = random_directory();
         policy = text("%s%s = -%s%s\n", policy, key, directory, PICK(endings));
     }
@@ -148,7 +149,7 @@ static bool kernel_allows(const char *action, const char *operand)
 {
     struct result result = run_words("stile", "--", "probe", action, operand);
     if (result.status != 0)
-        assert_probe(result, "EACCES|EROFS|EPERM");
+        assert_probe(result, "EACCES|EROFS|EPERM|ENOENT");
     return result.status == 0;
 }
 
@@ -179,14 +180,14 @@ static bool compare_on_a_random_path(unsigned seed)
     if (pick(2) == 0)
         path = text("..%s", path + strlen(scratch.top));
     bool allowed = compare(seed, question[0], question[1], path);
-    if (strcmp(question[1], "mkdir") == 0)
-        rmdir(path);
+    if (strcmp(question[1], "mkdir") == 0 && allowed)
+        assert_probe(run_words("stile", "--", "probe", "rmdir", path), "ok");
     if (strcmp(question[1], "append") == 0)
         write_file(path, "#!/bin/sh\n");
     return allowed;
 }
 
-static void compare_under_random_policies(bool with_holes)
+static void compare_under_random_policies(bool with_holes, bool isolated)
 {
     size_t answers[2] = {0};
     unsigned policies = stile_is_instrumented() ? POLICIES / 4 : POLICIES;
@@ -195,7 +196,7 @@ static void compare_under_random_policies(bool with_holes)
         grow(text("%s/%s", scratch.top, trees[i]), DEPTH);
     for (unsigned seed = 1; seed <= policies; seed++) {
         seed_with(seed);
-        write_file("stile.policy", "%s", random_policy(with_holes));
+        write_file("stile.policy", "%s", random_policy(with_holes, isolated));
         /* Some policies are refused, such as one with a link out of a writable grant. */
         if (run("stile trust && stile check -- probe pid").status != 0) {
             assert_status(confined("pid"), 125);
@@ -210,13 +211,19 @@ static void compare_under_random_policies(bool with_holes)
 
 TEST(why_and_the_kernel_agree_on_random_grants_and_links)
 {
-    compare_under_random_policies(false);
+    compare_under_random_policies(false, false);
 }
 
 TEST(why_and_the_kernel_agree_on_random_grants_links_and_holes)
 {
     skip_unless(namespaces_work(), "user namespaces");
-    compare_under_random_policies(true);
+    compare_under_random_policies(true, false);
+}
+
+TEST(why_and_the_kernel_agree_under_isolate)
+{
+    skip_unless(namespaces_work(), "user namespaces");
+    compare_under_random_policies(true, true);
 }
 
 TEST(why_and_the_kernel_agree_on_random_ports)

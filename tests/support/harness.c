@@ -106,6 +106,7 @@ int main(int argc, char **argv)
     gid_t gid = switches ? ORDINARY_ID : getegid();
 
     keeper = getpid();
+    scratch.isolated = getenv("STILE_TEST_ISOLATE") != NULL;
     keep_files = getenv("STILE_TEST_KEEP") != NULL;
     if (mkdtemp(stage) == NULL || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0)
         err(EXIT_FAILURE, "cannot make %s", stage);

@@ -29,6 +29,8 @@
  *     STILE_TEST_BINARY    the stile to test; by default the one of this build
  *     STILE_TEST_TOOLS     the directory that holds the probe; by default the one of this build
  *     STILE_TEST_COVERAGE  a file that every user can write, for the counters of a coverage build
+ *     STILE_TEST_ISOLATE   if set, fence adds `isolate = yes`. The scratch directories lie in /tmp, so what is not
+ *                          granted is then absent or read-only, and assert_probe takes ENOENT and EROFS for EACCES
  *     STILE_TEST_KEEP      if set, the scratch directories are left for inspection
  */
 #ifndef TESTS_SUPPORT_HARNESS_H

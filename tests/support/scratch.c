@@ -99,7 +99,7 @@ void trust_policy(const char *format, ...)
 void fence(const char *format, ...)
 {
     FORMATTED(lines, format);
-    trust_policy("root = .\nexec = %s\n%s\n", scratch.bin, lines);
+    trust_policy("root = .\nexec = %s\n%s%s\n", scratch.bin, scratch.isolated ? "isolate = yes\n" : "", lines);
 }
 
 void fence_and_pin(const char *format, ...)

@@ -19,6 +19,7 @@ struct scratch {
     const char *runtime; /* $XDG_RUNTIME_DIR: empty, mode 0700 */
     const char *bin;     /* $BIN: stile and probe. The tests of one program share it, so leave it as it is. */
     const char *source;  /* $SOURCE: see NEEDS_SOURCE */
+    bool isolated;       /* Whether fence adds `isolate = yes`: see STILE_TEST_ISOLATE. */
 };
 extern struct scratch scratch;
 

@@ -1,8 +1,8 @@
 # Completion of stile for fish.
 
 # The keys of the policy, which are options too, by the kind of their value.
-set -l switch_keys --readonly
-set -l path_keys --read --exec --write --protect --hide --socket --env-file --audit --chown
+set -l switch_keys --readonly --isolate
+set -l path_keys --read --exec --write --protect --hide --blank --unprotect --socket --env-file --audit --chown
 set -l other_keys --format --root --network --connect --listen --env --set --use --home --unlisted --fd --user \
     --timeout --limit --require --ipc
 

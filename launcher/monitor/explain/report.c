@@ -57,6 +57,9 @@ void denials_report(struct denials *denials, const struct mask *mask)
     for (size_t i = 0; i < denials->remark_count; i++)
         add(&report, denials->remarks[i].line, denials->remarks[i].what);
 
+    if (total && denials->plan->resolved->policy->isolate && !denials->plan->isolation.line)
+        add(&report, NULL, ISOLATION_FORBIDDEN);
+
     const char *where = suggest_where(arena, denials->plan->resolved, denials->plan->program);
     const char *advice =
         report.lines.length

@@ -1,0 +1,38 @@
+/* The files that are mounted over others. Each is an inode of its own, so that a watcher of one sees no other's use. */
+#include "launcher/sandbox/steps.h"
+#include "launcher/system/file.h"
+#include "launcher/system/mount.h"
+
+/*
+ * Before Linux 6.15 the kernel clones only from a mount that is attached. So the filesystem that holds the covers is
+ * attached at /proc, and /proc is put back on top of it, which leaves it out of every process's reach.
+ */
+static bool make_filesystem(struct covers *covers)
+{
+    CLOSING int place = path_open("/proc", O_PATH);
+    CLOSING int proc = mount_clone(place);
+    covers->filesystem = mount_new("tmpfs", (const char *const[]){NULL});
+    return proc >= 0 && mount_attach(covers->filesystem, place) && mount_attach(proc, covers->filesystem);
+}
+
+static bool make_file(const struct directory *directory, const char *name, mode_t mode, struct bytes content)
+{
+    if (S_ISDIR(mode))
+        return directory_make(directory, name, mode & ALLPERMS);
+    if (S_ISCHR(mode))
+        return directory_make_whiteout(directory, name);
+    CLOSING int file = handle_open(directory->handle, name, O_WRONLY | O_CREAT, mode & ALLPERMS);
+    return file >= 0 && file_write(file, content);
+}
+
+int covers_make(struct arena *arena, struct covers *covers, mode_t mode, struct bytes content)
+{
+    if (!covers->count && !make_filesystem(covers))
+        return -1;
+    const char *name = arena_format(arena, "%u", ++covers->count);
+    if (!make_file(&(struct directory){covers->filesystem, ""}, name, mode, content))
+        return -1;
+    CLOSING int file = handle_open(covers->filesystem, name, O_PATH, 0);
+    int cover = mount_clone(file);
+    return mount_restrict(cover, MOUNT_READ_ONLY | MOUNT_NO_DEVICES) ? cover : -1;
+}

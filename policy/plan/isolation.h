@@ -1,0 +1,53 @@
+/*
+ * What `isolate` puts where. The private home and temporary directory go over the shared ones, /dev/shm and /dev/pts
+ * are new, and the grants beneath all of these are mounted back in. Leaving a directory shared is never looser, so that
+ * is what happens wherever mounting would show more than the policy grants.
+ */
+#pragma once
+
+#include "policy/plan/facts.h"
+
+#define ISOLATION_FORBIDDEN                                                                                        \
+    "'isolate' has no effect, as this machine forbids namespaces: HOME has another path, and /tmp, /dev/shm, new " \
+    "terminals and System V IPC are closed; see NAMESPACES in stile-security(7)"
+
+enum isolated_kind { ISOLATED_DIRECTORY, ISOLATED_MEMORY, ISOLATED_TERMINALS, ISOLATED_GRANT, ISOLATED_LINK };
+
+struct isolated_mount {
+    enum isolated_kind kind;
+    const char *target;                 /* Canonical. */
+    const struct resolved_path *source; /* The private directory or the grant; NULL for the other kinds. */
+    const struct entry *entry;
+    unsigned access; /* What may be done there. */
+    int within;      /* The index of the nearest mount above it, which comes earlier; or -1. */
+};
+
+/* A directory that `isolate` would make private. */
+struct isolated_place {
+    const char *path;
+    const struct entry *shared_by; /* The line for whose sake it stays shared; NULL if it is private. */
+};
+
+struct isolation {
+    const struct entry *line; /* NULL without `isolate`, and where this machine forbids namespaces. */
+    struct isolated_place *places;
+    size_t place_count;
+    struct isolated_mount *mounts;
+    size_t mount_count;
+    const char *home, *temporary; /* For HOME and TMPDIR; NULL where the private directory keeps its own path. */
+};
+
+struct plan;
+/* The last step in deciding the plan's files. It also drops the rules of the `shm` and `pty` profiles. */
+void isolation_decide(struct arena *arena, const struct facts *facts, struct plan *plan);
+/* The index of the deepest mount at or above this canonical path, or -1. */
+int isolation_find_nearest(const struct isolation *isolation, const char *path);
+/* The private directory that the command sees in place of this canonical path; NULL if it sees the real file. */
+const struct isolated_mount *isolation_find_private(const struct isolation *isolation, const char *path);
+/* Whether the command finds anything at this path, by way of the same links. It may be a private directory. */
+bool isolation_shows(const struct isolation *isolation, const struct resolved_path *path);
+
+static inline bool isolated_is_private(const struct isolated_mount *mount)
+{
+    return mount->kind != ISOLATED_GRANT && mount->kind != ISOLATED_LINK;
+}

@@ -1,0 +1,284 @@
+/* `isolate`: the private home and /tmp at their usual paths. The scratch directory itself lies in /tmp. */
+#include "e2e/holes.h"
+
+#include <sys/shm.h>
+
+#define PRIVATE_HOME "$XDG_STATE_HOME/stile/home/*/"
+
+static void isolate(const char *lines)
+{
+    skip_unless(namespaces_work(), "namespaces");
+    fence("isolate = yes\n%s", lines);
+}
+
+static void move_project_into_home(void)
+{
+    make_directory("../home/code/app");
+    assert_int_equal(chdir("../home/code/app"), 0);
+    setenv("PROJECT", text("%s/code/app", scratch.home), 1);
+}
+
+static void trust_here(const char *lines)
+{
+    skip_unless(namespaces_work(), "namespaces");
+    write_file("stile.policy", "root = .\nexec = %s\nisolate = yes\n%s\n", scratch.bin, lines);
+    assert_status(run("stile trust"), 0);
+}
+
+TEST(home_keeps_its_value_and_holds_only_the_private_files_and_the_grants)
+{
+    write_file("../home/secret", "real\n");
+    write_file("../home/notes/file", "granted\n");
+    isolate("read = ~/notes");
+    assert_prints(run("stile -c 'echo $HOME $TMPDIR; cat ~/notes/file; ls -A ~; echo private >~/secret'"),
+                  text("%s /tmp\ngranted\nnotes\n", scratch.home));
+    assert_file("../home/secret", "real\n");
+    assert_prints(run("stile -c 'cat ~/secret'"), "private\n");
+}
+
+TEST(a_root_beneath_the_home_keeps_its_path_and_its_holes)
+{
+    move_project_into_home();
+    write_file(".env", DOTENV_TEXT);
+    write_file("../other/file", "text\n");
+    trust_here("hide = .env\nprotect = stile.policy");
+    assert_prints(run("stile -c 'pwd -P; ls ..; echo made >file'"), text("%s/code/app\napp\n", scratch.home));
+    assert_file("file", "made\n");
+    assert_probe(confined("read $PROJECT/.env"), "EACCES");
+    assert_probe(confined("append $PROJECT/stile.policy"), "EROFS");
+    assert_prints(run("stile -c 'mv ~/code ~/moved; ! cat ~/moved/app/.env 2>/dev/null && cat ~/moved/app/file'"),
+                  "made\n");
+}
+
+TEST(a_home_behind_a_link_works)
+{
+    assert_status(run("ln -s home ../link"), 0);
+    write_file("../home/notes", "granted\n");
+    write_file("../home/secret", "real\n");
+    setenv("HOME", text("%s/link", scratch.top), 1);
+    isolate("read = ~/notes");
+    assert_prints(run("stile -c 'echo $HOME; cat ~/notes; ls -A ~/'"), text("%s/link\ngranted\nnotes\n", scratch.top));
+}
+
+TEST(a_grant_that_is_a_link_is_found_by_the_name_in_its_line)
+{
+    write_file("../home/dotfiles/rc", "settings\n");
+    write_file("../home/dotfiles/other", "other\n");
+    assert_status(run("ln -s dotfiles/rc ~/.rc"), 0);
+    isolate("read = ~/.rc");
+    assert_prints(run("stile -c 'cat ~/.rc; ls ~/dotfiles'"), "settings\nrc\n");
+}
+
+TEST(a_grant_beneath_a_private_directory_has_no_more_rights_than_its_line)
+{
+    static const char *const trees[] = {"$HOME/tree", "$OUTSIDE/tree"};
+    static const struct {
+        const char *key, *exec, *write;
+    } lines[] = {{"read", "EACCES", "EROFS"}, {"exec", "ok", "EROFS"}, {"write", "ok", "ok"}};
+    write_script("../home/tree/tool", "#!/bin/sh\necho ok\n");
+    write_script("../outside/tree/tool", "#!/bin/sh\necho ok\n");
+    for (size_t i = 0; i < LENGTH_OF(lines); i++) {
+        isolate(text("%s = ~/tree\n%s = ../outside/tree", lines[i].key, lines[i].key));
+        for (size_t j = 0; j < LENGTH_OF(trees); j++) {
+            assert_probe(confined("read %s/tool", trees[j]), "ok");
+            assert_probe(confined("exec %s/tool", trees[j]), lines[i].exec);
+            assert_probe(confined("write %s/new", trees[j]), lines[i].write);
+            assert_probe(confined("chmod %s/tool 755", trees[j]), lines[i].write);
+        }
+    }
+}
+
+TEST(nested_grants_add_up)
+{
+    write_script("../home/kit/tool", "#!/bin/sh\necho ok\n");
+    assert_status(run("cd ~/kit && mkdir bin cache && cp tool bin"), 0);
+    isolate("write = ~/kit/cache\nexec = ~/kit/bin\nread = ~/kit\nread = ~/kit/cache");
+    assert_probe(confined("exec ~/kit/tool"), "EACCES");
+    assert_probe(confined("exec ~/kit/bin/tool"), "ok");
+    assert_probe(confined("write ~/kit/bin/new"), "EROFS");
+    assert_probe(confined("write ~/kit/cache/new"), "ok");
+    assert_exists("../home/kit/cache/new");
+}
+
+TEST(a_directory_stays_shared_where_a_mount_would_widen_a_grant)
+{
+    write_file("../home/sockets/file", "text\n");
+    assert_status(run("mkfifo ~/pipe"), 0);
+    isolate("read = ~/pipe");
+    assert_probe(confined("open ~/pipe 2"), "EACCES");
+    assert_out_has(run("stile check"), text("shared    %s", scratch.home));
+    need_abi(ABI_UNIX);
+    isolate("socket = ~/sockets");
+    assert_probe(confined("read ~/sockets/file"), "EACCES");
+}
+
+TEST(tmp_and_var_tmp_are_the_private_temporary_directory_which_lasts)
+{
+    isolate("");
+    assert_probe(confined("read $OUTSIDE/file"), "ENOENT");
+    assert_prints(run("stile -c 'echo one >/tmp/stile-isolate-test' && stile -c 'cat /var/tmp/stile-isolate-test'"),
+                  "one\n");
+    assert_absent("/tmp/stile-isolate-test");
+}
+
+TEST(a_line_that_names_a_directory_itself_means_the_shared_one)
+{
+    const char *shared = text("/dev/shm/stile-test-%d", getpid());
+    isolate("use = shm\nuse = pty");
+    assert_probe(confined("write %s", shared), "ok");
+    assert_absent(shared);
+    assert_probe(confined("read %s", shared), "ENOENT");
+    isolate("write = /dev/shm");
+    assert_probe(confined("write %s", shared), "ok");
+    assert_int_equal(unlink(shared), 0);
+    isolate("read = /tmp");
+    assert_probe(confined("read $OUTSIDE/file"), "ok");
+    assert_probe(confined("write $OUTSIDE/file"), "EROFS");
+}
+
+TEST(new_terminals_work_and_those_outside_are_out_of_reach)
+{
+    need_program("python3");
+    struct process *outside = start_on_terminal("tty; cat");
+    const char *name = await_output(outside, "\r\n");
+    isolate("");
+    assert_probe(confined("write %.*s", (int)strcspn(name, "\r"), name), "ENOENT|EACCES");
+    assert_prints(
+        run("stile -- python3 -c 'import os; a, b = os.openpty(); open(os.ttyname(b), \"w\"); print(os.ttyname(b))'"),
+        "/dev/pts/0\n");
+    assert_out_has(finish(start_on_terminal("stile -c 'echo one >/dev/tty; echo two >/dev/stdout'")), "one\r\ntwo\r\n");
+}
+
+TEST(system_v_memory_is_the_launchs_own)
+{
+    int outside = shmget(IPC_PRIVATE, 4096, 0600);
+    isolate("");
+    struct result reached = confined("shared_memory_write %d", outside);
+    struct result control = unconfined("shared_memory_write %d", outside);
+    assert_int_equal(shmctl(outside, IPC_RMID, NULL), 0);
+    assert_probe(reached, "EINVAL");
+    assert_probe(control, "ok");
+    assert_probe(confined("syscall %d 0 4096 384", SYS_shmget), "ok");
+}
+
+TEST(launches_with_different_grants_at_once_keep_their_own_and_leave_no_debris)
+{
+    struct process *launches[12];
+    isolate("");
+    for (size_t i = 0; i < LENGTH_OF(launches); i++) {
+        write_file(text("../home/file%zu", i), "%zu\n", i);
+        write_file(text("../home/deep/tree%zu/file", i), "%zu\n", i);
+        launches[i] = start(
+            "for n in 1 2 3 4 5; do stile --read ~/file%zu -- cat ~/file%zu || exit; done >/dev/null\n"
+            "stile --read ~/file%zu --read ~/deep/tree%zu -c 'echo up; read x; cat ~/file%zu ~/deep/tree%zu/file'",
+            i, i, i, i, i, i);
+    }
+    for (size_t i = 0; i < LENGTH_OF(launches); i++)
+        await_output(launches[i], "up\n");
+    assert_prints(run("stile -c 'cat ~/file*'"), "");
+    for (size_t i = 0; i < LENGTH_OF(launches); i++)
+        assert_prints(finish(launches[i]), text("up\n%zu\n%zu\n", i, i));
+    assert_prints(run("stile -c 'ls -A ~'"), "");
+}
+
+TEST(a_background_job_keeps_its_grant)
+{
+    write_file("../home/notes", "granted\n");
+    isolate("");
+    assert_status(run("mkfifo go && stile --read ~/notes -c '(read x <go; cat ~/notes >got.new; mv got.new got) "
+                      ">/dev/null 2>&1 &'"),
+                  0);
+    assert_status(run("stile -- true && echo >go"), 0);
+    await_path("got");
+    assert_file("got", "granted\n");
+}
+
+TEST(what_a_command_left_in_a_grants_place_is_not_followed_and_not_lost)
+{
+    write_file("../home/kit/tree/file", "granted\n");
+    write_file("../home/notes", "granted\n");
+    isolate("");
+    assert_status(run("stile -c 'ln -s '$OUTSIDE' ~/kit; mkdir ~/notes; echo mine >~/notes/file; chmod 0 ~'"), 0);
+    isolate("read = ~/kit/tree\nread = ~/notes");
+    assert_prints(run("stile -c 'cat ~/kit/tree/file ~/notes ~/notes.stile-*/file'"), "granted\ngranted\nmine\n");
+    assert_prints(run("ls $OUTSIDE"), "file\n");
+}
+
+TEST(links_from_a_launch_without_isolate_make_way)
+{
+    write_file("../home/kit/file", "granted\n");
+    fence("read = ~/kit");
+    assert_prints(run("stile -c 'cat ~/kit/file'"), "granted\n");
+    isolate("read = ~/kit");
+    assert_prints(run("stile -c 'cat ~/kit/file; ls ~'"), "granted\nkit\n");
+    fence("read = ~/kit");
+    assert_prints(run("stile -c 'cat ~/kit/file; ls ~'"), "granted\nkit\n");
+}
+
+TEST(check_makes_no_mount_point)
+{
+    write_file("../home/notes", "granted\n");
+    isolate("");
+    assert_status(run("stile -- true"), 0);
+    assert_out_has(run("stile --read ~/notes check -- true"), text("private   %s", scratch.home));
+    assert_prints(run("ls -A " PRIVATE_HOME), "");
+}
+
+TEST(why_tells_the_real_file_from_the_private_one)
+{
+    write_file("../home/.bashrc", "real\n");
+    isolate("");
+    assert_out_has(assert_status(run("stile why write ~/.bashrc"), 1), "the command has a private");
+    assert_out_has(assert_status(run("stile why write /tmp/no-such-stile-file"), 0), "isolate = yes");
+}
+
+static void list_deployment(const char *lines)
+{
+    write_file(text("%s/token", scratch.home), "FAKE-012345678\n");
+    write_script("deploy.sh",
+                 "#!/bin/sh\necho $HOME; ls -A ~/ /tmp/ | grep -c planted; echo x >~/own; wc -c <$TOKEN\n");
+    trust_here(
+        text("%s\n[secret TOKEN]\nfile = ~/token\ndeliver = file\n[program deploy]\npath = deploy.sh\ntier = high\n"
+             "secret = TOKEN",
+             lines));
+    assert_status(run("stile pin"), 0);
+}
+
+TEST(the_high_tier_gets_fresh_directories)
+{
+    move_project_into_home();
+    unsetenv("XDG_RUNTIME_DIR");
+    list_deployment("");
+    assert_status(run("stile -c 'touch ~/planted /tmp/planted'"), 0);
+    assert_prints(run("stile -- ./deploy.sh"), text("%s\n0\n15\n", scratch.home));
+    assert_probe(confined("read ~/own"), "ENOENT");
+}
+
+TEST(what_a_sandbox_can_write_is_not_in_a_high_tier_programs_home)
+{
+    write_file("../home/.planted", "text\n");
+    list_deployment("write = ~/.planted");
+    assert_probe(confined("append ~/.planted"), "ok");
+    assert_out_has(run("stile -- ./deploy.sh"), "\n0\n15\n");
+}
+
+TEST(where_namespaces_are_forbidden_the_launch_goes_on_without)
+{
+    const char *locked = text("probe without_call %d $BIN/stile", SYS_unshare);
+    fence("isolate = yes");
+    assert_out_has(run("%s -c 'echo $HOME'", locked), "/stile/home/");
+    assert_probe(run("%s -- probe read $OUTSIDE/file", locked), "EACCES");
+    assert_probe(run("%s -- probe syscall %d 0 4096 384", locked, SYS_shmget), "EPERM");
+    assert_out_has(run("%s check", locked), "'isolate' has no effect");
+    assert_err_has(run("%s --explain -- sh -c 'echo >/tmp/x'", locked), "'isolate' has no effect");
+    fence("isolate = yes\nprotect = stile.policy");
+    assert_err_has(assert_status(run("%s -- true", locked), 125), "needs a mount namespace");
+}
+
+ROOT_TEST(after_a_switch_of_user_the_private_directories_are_that_users)
+{
+    isolate("user = 54321");
+    assert_status(run("chmod 755 $SCRATCH"), 0);
+    assert_prints(run("stile -c 'touch ~/a /tmp/a /dev/shm/a; stat -c %%u ~/a /tmp/a /dev/shm/a'"),
+                  "54321\n54321\n54321\n");
+}
