@@ -13,6 +13,13 @@ endfunction()
 if(link_statically)
     add_container_test(podman)
     add_container_test(gate)
+
+    set(nginx "${CMAKE_CURRENT_BINARY_DIR}/nginx")
+    add_test(NAME container/unpack_nginx COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/unpack_nginx.sh" "${nginx}")
+    set_tests_properties(container/unpack_nginx PROPERTIES FIXTURES_SETUP nginx SKIP_RETURN_CODE 77)
+    add_container_test(services)
+    target_compile_definitions(container_services PRIVATE "NGINX_FILES=\"${nginx}\"")
+    set_property(TEST container/services/root APPEND PROPERTY FIXTURES_REQUIRED nginx)
 endif()
 
 set(filtered hosts leaks proxy own load advice)
