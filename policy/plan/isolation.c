@@ -32,11 +32,10 @@ static bool would_gain_rights(const struct plan *plan, const struct resolved_pat
 /* What another sandbox can write must not turn up among the settings of a high-tier program that did not ask for it. */
 static bool would_plant_settings(const struct plan *plan, const struct grant *rule, const char *home)
 {
+    const char *root = plan->resolved->root->path->path;
     return program_is_high(plan->program) && !rule->program && !grant_has_no_line(rule)
            && resolved_writer(plan->resolved, rule->path)
-           && (path_covers(plan->resolved->root->path->path, rule->path->path)
-                   ? *path_beneath(home, plan->resolved->root->path->path) == '.'
-                   : true);
+           && (!path_covers(root, rule->path->path) || !path_covers(home, root) || *path_beneath(home, root) == '.');
 }
 
 static const struct entry *find_reason_to_share(const struct plan *plan, const struct isolated_mount *place, bool home)
@@ -113,8 +112,8 @@ static void want_grants(struct arranger *arranger, const struct facts *facts)
     const struct plan *plan = arranger->plan;
     for (const struct grant *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++) {
         const struct resolved_path *path = rule->path;
-        if ((path == facts->home && plan->isolation.home) || (path == facts->temporary && plan->isolation.temporary)
-            || plan_find_hole(plan, path->path, ACCESS_READ, false))
+        if (plan_find_hole(plan, path->path, ACCESS_READ, false) || (path == facts->home && plan->isolation.home)
+            || (path == facts->temporary && plan->isolation.temporary))
             continue;
         *PUSH(arranger->arena, arranger->wanted, arranger->count) =
             (struct isolated_mount){ISOLATED_GRANT, path->path, path, rule->entry, rule->access, -1};
@@ -154,7 +153,8 @@ void isolation_decide(struct arena *arena, const struct facts *facts, struct pla
     isolation->line = line;
     want_places(&arranger, facts);
     want_grants(&arranger, facts);
-    qsort(arranger.wanted, arranger.count, sizeof *arranger.wanted, compare_mounts);
+    if (arranger.wanted)
+        qsort(arranger.wanted, arranger.count, sizeof *arranger.wanted, compare_mounts);
     for (struct isolated_mount *mount = arranger.wanted; mount < arranger.wanted + arranger.count; mount++) {
         mount->within = isolation_find_nearest(isolation, mount->target);
         /* A high-tier program's private directories pass down no right to execute, so Landlock alone decides that. */
