@@ -5,7 +5,17 @@
 /* The user's own profile wins over any built-in one but these, as users may have had that name before stile did. */
 #define FIRST_PROFILES "git go java node pty python rust shm"
 
+#include "policy/base/glob.h"
+
 enum { DEPTH_MAX = 32, SPLICED_MAX = 20 * POLICY_ENTRY_MAX };
+
+/* A user's own profile wins over any other built-in one, since it may have had the name first. */
+static const char reserved_names[] = "git go java node pty python rust shm";
+
+struct profile {
+    struct entries lines;
+    const struct built_in_profile *built_in; /* NULL for one of the user's. */
+};
 
 struct splice {
     struct profile_loader *loader;
@@ -34,37 +44,37 @@ const char *profile_names(struct arena *arena)
     return names.data;
 }
 
-static const struct entries *load(struct profile_loader *loader, const struct entry *use, struct error *err)
+/* `*loaded` is NULL for an optional profile that does not exist. */
+static bool load(struct profile_loader *loader, const struct entry *use, const struct profile **loaded,
+                 struct error *err)
 {
-    bool nameable = *use->text != '.' || use->built_in;
-    struct entries *fragment = nameable ? table_get(&loader->loaded, use->text) : NULL;
-    if (fragment)
-        return fragment;
+    bool hidden = *use->text == '.';
+    bool nameable = !hidden || use->built_in;
+    *loaded = nameable ? table_get(&loader->loaded, use->text) : NULL;
+    if (*loaded)
+        return true;
     const struct built_in_profile *built_in = nameable ? find_built_in(use->text) : NULL;
     const char *file = NULL;
     struct bytes bytes = {0};
-    bool may_be_own = nameable && !use->built_in && !glob_list_match(FIRST_PROFILES, use->text);
-    if (may_be_own && !loader->read(loader->context, use, &file, &bytes, err))
-        return NULL;
-    built_in = file ? NULL : built_in;
-    if (built_in) {
-        file = built_in->file;
-        bytes = bytes_of(built_in->text);
-    }
-    if (!file) {
-        error_set(err, STATUS_FAILED, &use->origin,
-                  "there is no profile '%s'; built in are %s, and your own are "
-                  "$XDG_CONFIG_HOME/stile/profiles/NAME.policy",
-                  use->text, profile_names(loader->arena));
-        return NULL;
-    }
-    fragment = NEW(loader->arena, struct entries);
-    if (!policy_parse_fragment(loader->arena, file, bytes, fragment, err))
-        return NULL;
-    FOR_EACH (entry, fragment->first)
-        entry->built_in = built_in != NULL;
-    table_put(loader->arena, &loader->loaded, use->text, fragment);
-    return fragment;
+    if (loader->read && !hidden && !glob_list_match(reserved_names, use->text)
+        && !loader->read(loader->context, use, &file, &bytes, err))
+        return false;
+    if (!file && !built_in)
+        return use->optional
+               || FAIL_AT(err, use,
+                          "there is no profile '%s'; built in are %s, and your own are "
+                          "$XDG_CONFIG_HOME/stile/profiles/NAME.policy",
+                          use->text, profile_names(loader->arena));
+    struct profile *profile = NEW(loader->arena, struct profile);
+    profile->built_in = file ? NULL : built_in;
+    if (!policy_parse_fragment(loader->arena, file ? file : built_in->file, file ? bytes : bytes_of(built_in->text),
+                               &profile->lines, err))
+        return false;
+    FOR_EACH (entry, profile->lines.first)
+        entry->built_in = !file;
+    table_put(loader->arena, &loader->loaded, use->text, profile);
+    *loaded = profile;
+    return true;
 }
 
 static bool splice_in(struct splice *splice, const struct entry *use, const struct entry *source, size_t depth,
@@ -77,13 +87,18 @@ static bool splice_in(struct splice *splice, const struct entry *use, const stru
                            use->text);
     if (depth == DEPTH_MAX)
         return FAIL_AT(err, use, "profiles nest deeper than the limit of %d", DEPTH_MAX);
-    if (table_put(arena, &splice->done, use->text, use))
-        return true;
-    const struct entries *fragment = load(splice->loader, use, err);
-    if (!fragment)
+    const struct profile *profile = NULL;
+    if (!load(splice->loader, use, &profile, err))
         return false;
+    if (!profile || table_put(arena, &splice->done, use->text, use))
+        return true;
+    if (profile->built_in) {
+        struct entry record = {
+            .key = KEY_USE, .origin.file = profile->built_in->file, .use = source, .text = use->text, .built_in = true};
+        entries_add(&splice->grants->profiles, entry_copy(arena, &record));
+    }
     splice->open[depth] = use->text;
-    FOR_EACH (entry, fragment->first) {
+    FOR_EACH (entry, profile->lines.first) {
         if (++splice->loader->entries > SPLICED_MAX)
             return FAIL_AT(err, use, "profiles add more entries than the limit of 200,000");
         if (entry->key != KEY_USE) {

@@ -21,7 +21,10 @@ struct profile_loader {
     size_t entries;
 };
 
-/* Adds to the top level and to each program the lines of the profiles that it uses, directly or not, once each. */
+/*
+ * Adds to the top level and to each program the lines of the profiles that it uses, directly or not, once each. Its
+ * list of `profiles` gains an entry that is marked `built_in` for each built-in one among them.
+ */
 MUST_USE bool profile_expand(struct profile_loader *loader, struct policy *policy, struct error *err);
 /* Appends the entries of a built-in profile. */
 MUST_USE bool profile_add_built_in(struct arena *arena, struct grants *grants, const char *name, struct error *err);

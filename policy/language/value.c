@@ -184,7 +184,9 @@ bool value_parse(struct arena *arena, const char *text, struct entry *entry, str
     case VALUE_LIMIT:
         return parse_limit(arena, entry, err);
     case VALUE_NAME:
-        return entry->key != KEY_USE || !strpbrk(text, "/ \t,")
+        entry->optional = entry->key == KEY_USE && *text == '-';
+        entry->text += entry->optional;
+        return entry->key != KEY_USE || (*entry->text && !strpbrk(text, "/ \t,"))
                || FAIL_AT(err, entry, "'use' takes one profile's name, not '%s'; repeat the line for more", text);
     case VALUE_VARIABLE:
         return parse_variable(entry, err);

@@ -1,7 +1,9 @@
 #include "policy/plan/environment.h"
 
-static const char terminal_and_locale[] = "TERM COLORTERM NO_COLOR LANG LC_* TZ";
-static const char identity[] = "PATH USER LOGNAME";
+#include "policy/language/tool_config.h"
+
+static const char terminal_and_locale[] = "TERM COLORTERM NO_COLOR LANG LC_* TZ CI";
+static const char identity[] = "PATH USER LOGNAME SHELL";
 static const char proxies[] = "http_proxy https_proxy ftp_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY FTP_PROXY "
                               "ALL_PROXY NO_PROXY";
 static const char certificates[] = "SSL_CERT_FILE SSL_CERT_DIR CURL_CA_BUNDLE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS "
@@ -137,10 +139,10 @@ static void set_variable(struct builder *builder, const char *name, const char *
 static void collect_env_lines(struct builder *builder, const struct grants *grants)
 {
     FOR_EACH (env, grants->passed_variables.first) {
-        if (glob_is_literal(env->text))
-            table_put(builder->arena, &builder->passed_names, env->text, env);
-        else
+        if (!glob_is_literal(env->text))
             *PUSH(builder->arena, builder->passed_globs, builder->glob_count) = env;
+        else if (!env->built_in || !table_get(&builder->passed_names, env->text))
+            table_put(builder->arena, &builder->passed_names, env->text, env);
     }
 }
 
@@ -156,9 +158,12 @@ static void pass_variable(struct builder *builder, const char *name, const char 
     if (table_get(&builder->resolved->policy->secret_variables, name) || environment_value(&builder->result, name))
         return;
     const struct entry *line = table_get(&builder->passed_names, name);
-    for (size_t i = 0; !line && i < builder->glob_count; i++)
+    for (size_t i = 0; (!line || line->built_in) && i < builder->glob_count; i++)
         if (glob_match(builder->passed_globs[i]->text, name) && !environment_loads_code(name))
             line = builder->passed_globs[i];
+    /* A built-in profile passes a registry's address, and only a line of the user's passes the token in it. */
+    if (line && line->built_in)
+        value = tool_config_without_credentials(builder->arena, value);
     if (line || glob_list_match(terminal_and_locale, name) || (!builder->high && glob_list_match(identity, name))
         || (network_is_reached(builder->network)
             && (glob_list_match(certificates, name) || is_usable_proxy(builder->network, name, value))))

@@ -319,6 +319,19 @@ void lookup_reserve(struct arena *arena, struct resolved_policy *resolved, struc
     note_writable(arena, resolved, grant_make(arena, "the private TMPDIR", temporaries, ACCESS_WRITE));
 }
 
+void lookup_add(struct arena *arena, struct resolved_policy *resolved, const struct program *program,
+                const struct entry *profile, enum key key, const struct resolved_path *path)
+{
+    struct finder finder = {.arena = arena, .resolved = resolved, .last = (struct grant *)resolved->grants};
+    struct entry *entry = entry_copy(arena, profile);
+    entry->key = key;
+    entry->text = path->written;
+    entry->optional = true;
+    while (finder.last->next)
+        finder.last = finder.last->next;
+    add_grant(&finder, program, entry, path);
+}
+
 const struct grant *lookup_profile(struct arena *arena, const struct resolved_policy *resolved,
                                    char *const *environment, const char *name)
 {

@@ -96,6 +96,22 @@ static const char *suggest_low_tier(struct arena *arena, const struct policy *po
         path, args);
 }
 
+/*
+ * A virtualenv's interpreter is a link out of the root. A sandbox gains nothing by bending it, as long as the entry
+ * has no secret, runs any code anyway, and leads to a file that may be executed without being listed.
+ */
+static bool is_borrowed_interpreter(const struct resolved_policy *resolved, const struct program *program,
+                                    const struct resolved_path *listed)
+{
+    if (program->high || !script_is_interpreter(path_name(listed->written)) || resolved_hides(resolved, listed->path))
+        return false;
+    FOR_EACH (grant, resolved->grants)
+        if (grant->access & ACCESS_EXEC && (!grant->program || grant->program == program)
+            && path_covers(grant->path->path, listed->path))
+            return true;
+    return false;
+}
+
 bool match_command(struct arena *arena, const struct resolved_policy *resolved, char *const *words,
                    const struct resolved_path *file, const struct program **program, struct error *err)
 {
@@ -112,8 +128,9 @@ bool match_command(struct arena *arena, const struct resolved_policy *resolved, 
     FOR_EACH (candidate, first) {
         if (lists_file(resolved, candidate, words[0], file) && permits_arguments(candidate, words + 1)) {
             *program = candidate;
-            return resolved_check_links(resolved, candidate->path, resolved_find(resolved, candidate->path),
-                                        STATUS_REFUSED, err);
+            const struct resolved_path *listed = resolved_find(resolved, candidate->path);
+            return is_borrowed_interpreter(resolved, candidate, listed)
+                   || resolved_check_links(resolved, candidate->path, listed, STATUS_REFUSED, err);
         }
     }
     return REFUSE_AT(err, first, "program %s is refused with %s%.*s%s: its 'args' lines permit %s%s", first->name,

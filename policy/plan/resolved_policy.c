@@ -54,6 +54,14 @@ bool resolved_check_links(const struct resolved_policy *resolved, const struct e
                         link->path, resolved_link_writer(resolved, link)->path->path, path->path);
 }
 
+bool resolved_hides(const struct resolved_policy *resolved, const char *path)
+{
+    FOR_EACH (grant, resolved->grants)
+        if (!grant->access && grant->entry->key != KEY_PROTECT && path_covers(grant->path->path, path))
+            return true;
+    return false;
+}
+
 bool resolved_is_interpreter(const struct resolved_policy *resolved, const struct resolved_path *path)
 {
     /* A link to busybox runs the applet of the link's name. The target of a link that a sandbox can replace is ignored.

@@ -23,6 +23,15 @@ struct reserved {
     bool holds_secrets;
 };
 
+/* A tool's settings, as a built-in profile puts them into the private home. */
+struct home_copy {
+    struct home_copy *next;
+    const struct program *program; /* As in a grant. */
+    const char *name;              /* Beneath the home. */
+    struct bytes bytes;
+    bool editable; /* Lines that a command adds to it last. */
+};
+
 struct resolved_policy {
     const struct policy *policy;
     const struct machine *machine;
@@ -32,6 +41,7 @@ struct resolved_policy {
     const char *home;           /* The user's real home, canonical; or NULL. */
     const struct grant *grants; /* The root, the top level's, each program's, and then the baseline. */
     struct table paths;         /* For resolved_find. */
+    struct home_copy *copies;
     struct reserved *reserved;
     size_t reserved_count;
     struct table writable;       /* Each tree that some launch can write, with its grant. */
@@ -54,6 +64,8 @@ const struct link *resolved_escape(const struct resolved_policy *resolved, const
 /* Fails with `status`, blaming `entry`, if the path has such a link. */
 MUST_USE bool resolved_check_links(const struct resolved_policy *resolved, const struct entry *entry,
                                    const struct resolved_path *path, enum status status, struct error *err);
+/* Whether a hole keeps some launch from reading the canonical `path`. */
+bool resolved_hides(const struct resolved_policy *resolved, const char *path);
 /* Whether the program at `path` runs whatever it is told, under either of its names. */
 bool resolved_is_interpreter(const struct resolved_policy *resolved, const struct resolved_path *path);
 

@@ -1,7 +1,7 @@
 /* Profiles: the built-in ones grant tools and no credentials, and users can write their own. */
 #include "e2e/promise.h"
 
-#define BUILT_IN "git python node rust go java pty shm"
+#define BUILT_IN "git python node rust go java pty shm ruby dotnet worktree"
 
 static const char *write_profile(const char *name, const char *lines)
 {

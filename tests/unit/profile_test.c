@@ -65,8 +65,9 @@ TEST(a_profile_holds_only_grants_and_variables)
 
 TEST(a_missing_profile_is_an_error_that_lists_the_built_in_ones)
 {
-    assert_error(expands("\nuse = ruby", NO_WORDS),
-                 "p:2: there is no profile 'ruby'; built in are git, github, go, java, node, pty, python, rust, shm,");
+    assert_error(expands("\nuse = cobol", NO_WORDS),
+                 "p:2: there is no profile 'cobol'; built in are ");
+    assert_error(expands("use = cobol", NO_WORDS), " go, java, node, ");
     assert_error(expands("use = unreadable", NO_WORDS), "p:1: cannot read it");
 }
 
@@ -77,6 +78,27 @@ TEST(a_policy_can_neither_name_the_baseline_nor_replace_a_built_in_profile)
     assert_ok(expands("use = shm", WORDS("shm", "read = /")));
     assert_text(grants(&policy->grants), "");
     assert_text(policy->grants.paths.first->text, "/dev/shm");
+}
+
+TEST(a_users_profile_wins_over_a_built_in_one_whose_name_is_not_reserved)
+{
+    assert_ok(expands("use = ruby", WORDS("ruby", "read = mine")));
+    assert_text(grants(&policy->grants), "mine@ruby:1<1 ");
+    assert_ptr_equal(policy->grants.paths.first, policy->grants.paths.last);
+    assert_false(policy->grants.profiles.last->built_in);
+    assert_ok(expands("use = ruby", NO_WORDS));
+    assert_true(policy->grants.paths.first->built_in);
+}
+
+TEST(a_profile_with_a_leading_dash_may_be_absent_but_not_broken)
+{
+    assert_ok(expands("use = -personal", NO_WORDS));
+    assert_null(policy->grants.paths.first);
+    assert_ok(expands("use = -personal", WORDS("personal", "read = mine")));
+    assert_text(grants(&policy->grants), "mine@personal:1<1 ");
+    assert_error(expands("use = -personal\nuse = personal", NO_WORDS), "p:2: there is no profile 'personal'");
+    assert_error(expands("use = -personal", WORDS("personal", "use = absent")), "no profile 'absent'");
+    assert_error(expands("use = -unreadable", NO_WORDS), "cannot read it");
 }
 
 TEST(cycles_deep_nesting_and_explosions_are_refused)
@@ -104,13 +126,14 @@ TEST(no_built_in_profile_needs_a_path_opens_more_than_its_own_hosts_or_writes_ou
     for (const struct built_in_profile *profile = built_in_profiles; profile->name; profile++) {
         struct grants lines = {0};
         assert_ok(profile_add_built_in(arena, &lines, profile->name, &err));
-        assert_true(lines.paths.first || lines.ports.first);
+        assert_true(lines.paths.first || lines.ports.first || text_equal(profile->name, "worktree"));
         assert_true(!lines.network && !lines.any_socket);
         FOR_EACH (entry, lines.ports.first)
             assert_true(text_equal(profile->name, "github") && entry->host->name
                         && strstr(entry->host->name, "github"));
         FOR_EACH (entry, lines.paths.first) {
-            assert_true(entry->built_in && entry->optional && entry->key != KEY_SOCKET);
+            assert_true(entry->built_in && entry->optional);
+            assert_true(entry->key != KEY_SOCKET || text_equal(profile->name, "ssh-agent"));
             assert_true(entry->key != KEY_WRITE || text_starts(entry->text, "/dev/"));
         }
     }
@@ -120,7 +143,7 @@ TEST(no_built_in_profile_grants_a_credentials_file)
 {
     WORLD(.whole_baseline = true, .listings = WORDS("/etc", "java python shadow ssh", "/home/u/.local/lib", "python3"));
     const struct resolved_policy *resolved =
-        resolved_of("use = git\nuse = go\nuse = java\nuse = node\nuse = python\nuse = rust");
+        resolved_of("use = git\nuse = go\nuse = java\nuse = node\nuse = python\nuse = rust\nuse = ruby\nuse = dotnet");
     struct suggester suggester = suggester_make(arena, resolved, NO_WORDS);
     size_t judged = 0;
     FOR_EACH (grant, resolved->grants) {

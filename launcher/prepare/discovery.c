@@ -1,0 +1,41 @@
+#include "launcher/prepare/discovery.h"
+
+#include "launcher/system/file.h"
+#include "policy/plan/lookup.h"
+
+const char *discovery_path(const struct discovery *discovery, const char *base, const char *text)
+{
+    text = text && *text ? resolved_expand_home(discovery->arena, discovery->resolved, text) : NULL;
+    return text && (base || *text == '/') ? path_normalize(discovery->arena, base, text) : NULL;
+}
+
+bool discovery_read(const struct discovery *discovery, const char *path, struct bytes *bytes)
+{
+    const struct resolved_path *file = path ? resolve_open(discovery->arena, path, O_RDONLY) : NULL;
+    CLOSING int handle = file ? file->handle : -1;
+    return handle >= 0 && S_ISREG(file->mode) && !resolved_writer(discovery->resolved, file)
+           && !resolved_hides(discovery->resolved, file->path)
+           && file_read(discovery->arena, handle, POLICY_FILE_MAX, bytes) && bytes->length <= POLICY_FILE_MAX;
+}
+
+void discovery_grant(const struct discovery *discovery, enum key key, const char *path)
+{
+    const struct resolved_policy *resolved = discovery->resolved;
+    const struct resolved_path *found = path ? resolved->machine->hold(discovery->arena, path) : NULL;
+    if (!found || found->error || path_covers(found->path, resolved->home ? resolved->home : "/"))
+        return;
+    FOR_EACH (link, found->links)
+        if (resolved_link_writer(resolved, link))
+            return;
+    lookup_add(discovery->arena, discovery->resolved, discovery->program, discovery->profile, key, found);
+}
+
+void discovery_copy(const struct discovery *discovery, const char *name, struct bytes bytes, bool editable)
+{
+    struct home_copy **end = &discovery->resolved->copies;
+    for (; *end; end = &(*end)->next)
+        if (text_equal((*end)->name, name) && (!(*end)->program || (*end)->program == discovery->program))
+            return;
+    *end = NEW(discovery->arena, struct home_copy);
+    **end = (struct home_copy){.program = discovery->program, .name = name, .bytes = bytes, .editable = editable};
+}

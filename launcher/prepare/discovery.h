@@ -1,0 +1,27 @@
+/*
+ * The part of a built-in profile that no fixed line can say, because it follows from the user's own files: what git's
+ * settings include, where npm installs, which registry a tool asks, which repository a worktree belongs to.
+ * A file that a sandbox can write is never believed.
+ */
+#pragma once
+
+#include "launcher/system/request.h"
+#include "policy/plan/resolved_policy.h"
+
+/* One use of a built-in profile, and the policy to which its findings are added. */
+struct discovery {
+    struct arena *arena;
+    const struct request *request;
+    struct resolved_policy *resolved;
+    const struct program *program; /* NULL at the top level. */
+    const struct entry *profile;
+};
+
+/* A path as a tool's settings spell it, made absolute; NULL if it is relative and there is no `base`. */
+const char *discovery_path(const struct discovery *discovery, const char *base, const char *text);
+/* Reads a regular file, unless it is hidden or a sandbox could have written it. `path` may be NULL. */
+MUST_USE bool discovery_read(const struct discovery *discovery, const char *path, struct bytes *bytes);
+/* Adds a `read` or `exec` line, unless the path is absent, holds the home, or leads where a sandbox says. */
+void discovery_grant(const struct discovery *discovery, enum key key, const char *path);
+/* Has the private home hold a file of this name, unless an earlier call has named it. */
+void discovery_copy(const struct discovery *discovery, const char *name, struct bytes bytes, bool editable);

@@ -1,0 +1,197 @@
+/* The profiles `git` and `worktree`: git is the same inside as outside, and no file of a sandbox's widens the fence. */
+#include "e2e/promise.h"
+#include "e2e/repository.h"
+
+static void enter_repository_in_home(void)
+{
+    make_repository("../home/work/app");
+    assert_int_equal(chdir("../home/work/app"), 0);
+    write_file("stile.policy", "root = .\nexec = %s\nuse = git\n", scratch.bin);
+    assert_status(run("stile trust"), 0);
+}
+
+static void assert_same_on_both_sides(const char *command, const char *expected)
+{
+    assert_prints(run("%s", command), expected);
+    assert_prints(run("stile -- %s", command), expected);
+}
+
+TEST(includes_are_followed_in_every_spelling)
+{
+    static const char *const includes[] = {
+        "[include]\npath = ~/settings/work",
+        "[Include] Path = settings/work ; a comment",
+        "[include]\r\n\tpath = \"%s/settings\"/wo\\\r\nrk\r",
+        "[include]\npath = ../outside/chain",
+        "[includeIf \"gitdir:~/work/\"]\npath = ~/settings/work",
+        "[includeIf \"gitdir/i:~/WORK/\"]\npath = settings/work",
+        "[includeIf \"gitdir:./work/\"]\npath = settings/work",
+        "[includeIf \"onbranch:main\"]\npath = settings/work",
+        "[include]\npath = absent\npath = settings/nested",
+    };
+    enter_repository_in_home();
+    write_file("../../settings/work", "[user]\nemail = work@example.invalid\n");
+    write_file("../../settings/nested", "[includeIf \"gitdir:~/work/\"]\npath = work\n");
+    write_file(text("%s/chain", scratch.outside), "[include]\npath = ~/settings/work\n");
+    for (size_t i = 0; i < LENGTH_OF(includes); i++) {
+        write_file("../../.gitconfig", "[user]\nemail = own@example.invalid\n%s\n", text(includes[i], scratch.home));
+        assert_same_on_both_sides("git config user.email", "work@example.invalid\n");
+    }
+    write_file("../../.gitconfig", "[user]\nemail = own@example.invalid\n[includeIf \"gitdir:~/play/\"]\npath = settings/work\n");
+    assert_same_on_both_sides("git config user.email", "own@example.invalid\n");
+}
+
+TEST(settings_are_found_where_the_callers_variables_put_them)
+{
+    enter_repository_in_home();
+    write_file("../../.config/git/config", "[user]\nemail = unused@example.invalid\n");
+    write_file(text("%s/git/config", scratch.outside), "[include]\npath = more\n");
+    write_file(text("%s/git/more", scratch.outside), "[user]\nemail = moved@example.invalid\n");
+    write_file(text("%s/git/ignore", scratch.outside), "stile.policy\n");
+    write_file(text("%s/git/credentials", scratch.outside), "private-value\n");
+    assert_int_equal(unlink("../../.gitconfig"), 0);
+    setenv("XDG_CONFIG_HOME", scratch.outside, 1);
+    assert_same_on_both_sides("git config user.email", "moved@example.invalid\n");
+    assert_same_on_both_sides("git status -s", "");
+    assert_probe(confined("read $OUTSIDE/git/credentials"), "EACCES");
+    write_file("../../only", "[user]\nemail = only@example.invalid\n");
+    setenv("GIT_CONFIG_GLOBAL", text("%s/only", scratch.home), 1);
+    assert_same_on_both_sides("git config --get-all user.email", "only@example.invalid\n");
+}
+
+TEST(the_files_that_the_settings_name_are_granted_but_never_a_private_key_or_the_home)
+{
+    enter_repository_in_home();
+    write_file("../../ignored", "stile.policy\n");
+    write_script("../../hooks/pre-commit", "#!/bin/sh\ntouch hook-ran\n");
+    write_file("../../.ssh/key", "private-value\n");
+    write_file("../../.ssh/key.pub", "public\n");
+    assert_status(run("git config --global core.excludesFile '~/ignored' && git config --global core.hooksPath ~/hooks &&"
+                      "git config --global user.signingKey '~/.ssh/key' && git config --global init.templateDir '~'"),
+                  0);
+    assert_same_on_both_sides("git status -s", "");
+    assert_prints(run("stile -- git commit -q --allow-empty -m Second"), "");
+    assert_exists("hook-ran");
+    assert_probe(confined("read ~/.ssh/key.pub"), "ok");
+    assert_probe(confined("read ~/.ssh/key"), "EACCES");
+}
+
+TEST(a_running_command_goes_on_after_the_settings_are_replaced_and_the_next_launch_has_the_new_ones)
+{
+    enter_repository_in_home();
+    struct process *shell = start("stile -c 'echo started; read line; git config user.name'");
+    await_output(shell, "started\n");
+    assert_status(run("git config --global user.name Renamed"), 0);
+    assert_prints(finish(shell), "started\nTester\n");
+    assert_same_on_both_sides("git config user.name", "Renamed\n");
+}
+
+TEST(a_change_from_inside_reaches_neither_the_real_settings_nor_the_next_launch)
+{
+    enter_repository_in_home();
+    assert_prints(run("stile -c 'git config --global user.name Other && git config user.name'"), "Other\n");
+    assert_same_on_both_sides("git config user.name", "Tester\n");
+}
+
+TEST(an_include_grants_nothing_where_a_sandbox_could_have_written_it)
+{
+    enter_repository_in_home();
+    write_file("shared", "[include]\npath = %s/file\n", scratch.outside);
+    assert_status(run("git config --global include.path $PWD/shared && git config include.path $OUTSIDE/file"), 0);
+    assert_probe(confined("read $OUTSIDE/file"), "EACCES");
+    assert_probe(run("stile --readonly -- probe read $OUTSIDE/file"), "ok");
+    assert_status(run("ln -sf $OUTSIDE/file shared"), 0);
+    assert_probe(confined("read $OUTSIDE/file"), "EACCES");
+    assert_never_shows(run("stile -c 'cat ~/work/app/shared'"), OUTSIDE_TEXT);
+}
+
+TEST(includes_that_form_a_circle_or_name_a_directory_do_not_stop_or_widen_the_launch)
+{
+    enter_repository_in_home();
+    write_file("../../.gitconfig", "[include]\npath = .gitconfig\npath = %s\n[broken", scratch.outside);
+    assert_probe(confined("read $OUTSIDE/file"), "EACCES");
+}
+
+TEST(hidden_settings_are_not_copied)
+{
+    skip_unless(namespaces_work(), "user namespaces");
+    enter_repository_in_home();
+    assert_out_has(run("stile -c 'cat ~/.gitconfig'"), "Tester");
+    assert_never_shows(assert_out_has(run("stile --hide ~/.gitconfig -c 'echo ran; cat ~/.gitconfig'"), "ran"), "Tester");
+}
+
+static void enter_worktree(void)
+{
+    skip_unless(namespaces_work(), "user namespaces");
+    make_repository("../main");
+    assert_status(run("git -C ../main worktree add -q $PROJECT"), 0);
+    fence("use = git\nuse = worktree");
+}
+
+TEST(a_worktree_gets_its_repository_and_not_the_main_checkout)
+{
+    enter_worktree();
+    assert_prints(run("stile -c 'echo new > file && git commit -qam Second && git branch topic && git gc -q'"), "");
+    assert_prints(run("git -C ../main log --format=%%s topic"), "Second\nFirst\n");
+    assert_probe(confined("read ../main/file"), "EACCES");
+    assert_prints(run("stile --readonly -- git log -1 --format=%%s"), "Second\n");
+    assert_probe(run("stile --readonly -- probe append ../main/.git/description"), "EACCES");
+}
+
+TEST(a_worktree_cannot_change_what_git_runs_nor_where_git_looks_for_it)
+{
+    static const char *const names[] = {"hooks/pre-commit", "config", "worktrees/project/config.worktree",
+                                        "worktrees/project/commondir", "worktrees/project/gitdir", "../../project/.git"};
+    enter_worktree();
+    assert_status(run("git sparse-checkout set part"), 0);
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
+        assert_probe(confined("write ../main/.git/%s", names[i]), "EROFS");
+    assert_probe(confined("append ../main/.git/description"), "ok");
+}
+
+TEST(without_a_namespace_a_worktree_is_refused_and_a_main_checkout_runs)
+{
+    enter_worktree();
+    const char *forbidding = text("probe without_call %d $BIN/stile", SYS_unshare);
+    assert_err_has(assert_status(run("%s -- true", forbidding), 125), "namespace");
+    assert_out_has(run("cd ../main && %s --root . --use worktree -- git status -sb", forbidding), "## main\n");
+}
+
+TEST(a_submodule_gets_its_own_repository_and_not_its_parents)
+{
+    skip_unless(namespaces_work(), "user namespaces");
+    make_repository("../library");
+    make_repository("..");
+    assert_status(run("cd .. && rmdir project && git -c protocol.file.allow=always submodule -q add $SCRATCH/library project"), 0);
+    assert_int_equal(chdir(scratch.project), 0);
+    fence("use = git\nuse = worktree");
+    assert_prints(run("stile -c 'echo new > file && git commit -qam Second && git log -1 --format=%%s'"), "Second\n");
+    assert_probe(confined("read ../.git/HEAD"), "EACCES");
+    assert_probe(confined("append ../.git/modules/project/config"), "EROFS");
+}
+
+TEST(a_git_file_that_no_repository_points_back_at_grants_nothing)
+{
+    static const char *const targets[] = {"../main/.git", "../main/.git/worktrees/other", "forged", "absent", ""};
+    make_repository("../main");
+    assert_status(run("git -C ../main worktree add -q ../other"), 0);
+    write_file("forged/gitdir", "%s/.git\n", scratch.project);
+    write_file("forged/commondir", "../../main/.git\n");
+    fence("use = worktree");
+    for (size_t i = 0; i < LENGTH_OF(targets); i++) {
+        write_file(".git", "gitdir: %s\n", targets[i]);
+        assert_probe(confined("read ../main/.git/HEAD"), "EACCES");
+    }
+}
+
+TEST(a_record_that_a_sandbox_could_have_written_grants_nothing)
+{
+    enter_worktree();
+    assert_probe(confined("read ../main/.git/HEAD"), "ok");
+    assert_probe(run("stile --write ../main/.git/worktrees/project -- probe read ../main/.git/HEAD"), "EACCES");
+    write_file("../main/.git/worktrees/project/commondir", "%s/main\n", scratch.top);
+    write_file("../main/HEAD", "");
+    assert_probe(confined("read ../main/file"), "EACCES");
+    assert_status(run("cp -r ../main/.git/worktrees ../main && echo gitdir: ../main/worktrees/project > .git"), 0);
+    assert_probe(confined("read ../main/file"), "EACCES");
+}
