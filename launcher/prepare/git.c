@@ -175,12 +175,18 @@ void git_discover_settings(const struct discovery *discovery)
     const char *usual = discovery_path(discovery, NULL, "~/.config");
     const char *base = discovery_path(discovery, NULL, request_variable(discovery->request, "XDG_CONFIG_HOME"));
     const char *only = discovery_path(discovery, NULL, request_variable(discovery->request, "GIT_CONFIG_GLOBAL"));
+    bool moved = base && !text_equal(base, usual);
     copy_settings(&reader, only ? only : discovery_path(discovery, NULL, "~/.gitconfig"), ".gitconfig");
     if (!only)
-        copy_settings(&reader, path_join(arena, base ? base : usual, "git/config"), ".config/git/config");
-    for (size_t i = 0; base && !text_equal(base, usual) && i < COUNT(lists); i++) {
+        copy_settings(&reader, path_join(arena, moved ? base : usual, "git/config"), ".config/git/config");
+    for (size_t i = 0; moved && i < COUNT(lists); i++) {
         struct bytes list;
         if (discovery_read(discovery, path_join(arena, base, lists[i]), &list))
             discovery_copy(discovery, path_join(arena, ".config", lists[i]), list, false);
     }
+    /* The variables do not pass, so the usual files, which git ignores outside, must be empty inside. */
+    if (only)
+        discovery_copy(discovery, ".gitconfig", bytes_of(""), false);
+    if (only || moved)
+        discovery_copy(discovery, ".config/git/config", bytes_of(""), false);
 }

@@ -100,15 +100,20 @@ static bool look_up(struct finder *finder, const struct entry *entry, const char
     return FAIL_AT(err, entry, "cannot open %s: %m", written);
 }
 
+/* A variable such as GOROOT that names the home must not open it. */
+static bool is_home_by_mistake(const struct finder *finder, const struct entry *entry, const struct resolved_path *path)
+{
+    const char *home = finder->resolved->home;
+    return entry->built_in && *entry->text == '$' && home && path_covers(path->path, home);
+}
+
 static bool add_path(struct finder *finder, const struct program *program, const struct entry *entry,
                      const char *written, struct error *err)
 {
     const struct resolved_path *path = NULL;
-    const char *home = finder->resolved->home;
     if (!look_up(finder, entry, written, &path, err))
         return false;
-    /* A variable such as GOROOT that names the home by mistake must not open it. */
-    if (!(entry->built_in && *entry->text == '$' && home && path_covers(path->path, home)))
+    if (!is_home_by_mistake(finder, entry, path))
         add_grant(finder, program, entry, path);
     return true;
 }
@@ -120,7 +125,7 @@ static bool add_matches(struct finder *finder, const struct program *program, co
     const struct machine *machine = finder->resolved->machine;
     const struct resolved_path *parent = machine->describe(finder->arena, path_parent(finder->arena, pattern));
     char **names = NULL;
-    if (parent->error || !machine->list(finder->arena, parent, &names))
+    if (parent->error || is_home_by_mistake(finder, entry, parent) || !machine->list(finder->arena, parent, &names))
         return true;
     for (; *names; names++)
         if (glob_match(path_name(pattern), *names)

@@ -37,7 +37,8 @@ TEST(includes_are_followed_in_every_spelling)
         write_file("../../.gitconfig", "[user]\nemail = own@example.invalid\n%s\n", text(includes[i], scratch.home));
         assert_same_on_both_sides("git config user.email", "work@example.invalid\n");
     }
-    write_file("../../.gitconfig", "[user]\nemail = own@example.invalid\n[includeIf \"gitdir:~/play/\"]\npath = settings/work\n");
+    write_file("../../.gitconfig",
+               "[user]\nemail = own@example.invalid\n[includeIf \"gitdir:~/play/\"]\npath = settings/work\n");
     assert_same_on_both_sides("git config user.email", "own@example.invalid\n");
 }
 
@@ -66,9 +67,10 @@ TEST(the_files_that_the_settings_name_are_granted_but_never_a_private_key_or_the
     write_script("../../hooks/pre-commit", "#!/bin/sh\ntouch hook-ran\n");
     write_file("../../.ssh/key", "private-value\n");
     write_file("../../.ssh/key.pub", "public\n");
-    assert_status(run("git config --global core.excludesFile '~/ignored' && git config --global core.hooksPath ~/hooks &&"
-                      "git config --global user.signingKey '~/.ssh/key' && git config --global init.templateDir '~'"),
-                  0);
+    assert_status(
+        run("git config --global core.excludesFile '~/ignored' && git config --global core.hooksPath ~/hooks &&"
+            "git config --global user.signingKey '~/.ssh/key' && git config --global init.templateDir '~'"),
+        0);
     assert_same_on_both_sides("git status -s", "");
     assert_prints(run("stile -- git commit -q --allow-empty -m Second"), "");
     assert_exists("hook-ran");
@@ -97,7 +99,8 @@ TEST(an_include_grants_nothing_where_a_sandbox_could_have_written_it)
 {
     enter_repository_in_home();
     write_file("shared", "[include]\npath = %s/file\n", scratch.outside);
-    assert_status(run("git config --global include.path $PWD/shared && git config include.path $OUTSIDE/file"), 0);
+    assert_status(run("git config --global include.path $PWD/shared"), 0);
+    write_file(".git/config", "[include]\npath = %s/file\n", scratch.outside);
     assert_probe(confined("read $OUTSIDE/file"), "EACCES");
     assert_probe(run("stile --readonly -- probe read $OUTSIDE/file"), "ok");
     assert_status(run("ln -sf $OUTSIDE/file shared"), 0);
@@ -117,7 +120,8 @@ TEST(hidden_settings_are_not_copied)
     skip_unless(namespaces_work(), "user namespaces");
     enter_repository_in_home();
     assert_out_has(run("stile -c 'cat ~/.gitconfig'"), "Tester");
-    assert_never_shows(assert_out_has(run("stile --hide ~/.gitconfig -c 'echo ran; cat ~/.gitconfig'"), "ran"), "Tester");
+    assert_never_shows(assert_out_has(run("stile --hide ~/.gitconfig -c 'echo ran; cat ~/.gitconfig'"), "ran"),
+                       "Tester");
 }
 
 static void enter_worktree(void)
@@ -140,8 +144,12 @@ TEST(a_worktree_gets_its_repository_and_not_the_main_checkout)
 
 TEST(a_worktree_cannot_change_what_git_runs_nor_where_git_looks_for_it)
 {
-    static const char *const names[] = {"hooks/pre-commit", "config", "worktrees/project/config.worktree",
-                                        "worktrees/project/commondir", "worktrees/project/gitdir", "../../project/.git"};
+    static const char *const names[] = {"hooks/pre-commit",
+                                        "config",
+                                        "worktrees/project/config.worktree",
+                                        "worktrees/project/commondir",
+                                        "worktrees/project/gitdir",
+                                        "../../project/.git"};
     enter_worktree();
     assert_status(run("git sparse-checkout set part"), 0);
     for (size_t i = 0; i < LENGTH_OF(names); i++)
@@ -162,7 +170,9 @@ TEST(a_submodule_gets_its_own_repository_and_not_its_parents)
     skip_unless(namespaces_work(), "user namespaces");
     make_repository("../library");
     make_repository("..");
-    assert_status(run("cd .. && rmdir project && git -c protocol.file.allow=always submodule -q add $SCRATCH/library project"), 0);
+    assert_status(
+        run("cd .. && rmdir project && git -c protocol.file.allow=always submodule -q add $SCRATCH/library project"),
+        0);
     assert_int_equal(chdir(scratch.project), 0);
     fence("use = git\nuse = worktree");
     assert_prints(run("stile -c 'echo new > file && git commit -qam Second && git log -1 --format=%%s'"), "Second\n");

@@ -27,7 +27,9 @@ TEST(credentials_stay_unreadable_under_every_profile)
     static const char credentials[] =
         ".ssh/id_ed25519 .aws/credentials .npmrc .git-credentials .config/git/credentials .cargo/credentials.toml "
         ".cargo/credentials .pypirc .config/pip/pip.conf .local/share/uv/credentials/credentials.toml .netrc "
-        ".m2/settings.xml .gradle/gradle.properties .config/go/env .nvm/.npmrc";
+        ".m2/settings.xml .gradle/gradle.properties .config/go/env .nvm/.npmrc .gem/credentials "
+        ".local/share/gem/credentials .bundle/config .nuget/NuGet/NuGet.Config .dotnet/corefx/key.pfx .bunfig.toml "
+        ".config/mise/config.toml";
     static const char neighbours[] = ".gitconfig .config/git/config .cargo/bin/cargo .rustup/settings.toml "
                                      ".nvm/versions/node .pyenv/version .local/share/uv/python/x go/bin/x .jdks/x";
     assert_status(run("cd $HOME; put() { mkdir -p $(dirname $1) && echo $2 > $1; }; "
@@ -49,8 +51,7 @@ TEST(credentials_stay_unreadable_under_every_profile)
 TEST(an_unknown_profile_is_refused_with_the_list_of_those_built_in)
 {
     fence("");
-    assert_refused(run("stile --use pyhton -- true"), 125,
-                   "built in are git, github, go, java, node, pty, python, rust, shm,");
+    assert_refused(run("stile --use pyhton -- true"), 125, " go, java, node, ");
     assert_refused(run("stile --use .system-user -- true"), 125, ".system-user");
     write_file("../home/.config/stile/elsewhere.policy", "network = on\n");
     assert_refused(run("stile --use ../elsewhere -- true"), 125, "../elsewhere");
@@ -58,11 +59,14 @@ TEST(an_unknown_profile_is_refused_with_the_list_of_those_built_in)
 
 TEST(tokens_in_the_environment_pass_through_no_profile)
 {
-    static const char *const names[] = {"NPM_TOKEN",          "NODE_AUTH_TOKEN",      "npm_config__auth", "GIT_ASKPASS",
-                                        "GIT_CONFIG_VALUE_0", "CARGO_REGISTRY_TOKEN", "PIP_INDEX_URL",    "GOPROXY",
-                                        "JAVA_TOOL_OPTIONS",  "SSH_AUTH_SOCK"};
+    static const char *const names[] = {
+        "NPM_TOKEN",          "NODE_AUTH_TOKEN",      "npm_config__auth",    "GIT_ASKPASS",
+        "GIT_CONFIG_VALUE_0", "CARGO_REGISTRY_TOKEN", "UV_INDEX_X_PASSWORD", "GOAUTH",
+        "JAVA_TOOL_OPTIONS",  "SSH_AUTH_SOCK"};
     for (size_t i = 0; i < LENGTH_OF(names); i++)
         setenv(names[i], "private-value", 1);
+    setenv("PIP_INDEX_URL", "https://me:private-value@registry.example.com/simple", 1);
+    setenv("GOPROXY", "https://private-value@registry.example.com,direct", 1);
     setenv("GIT_AUTHOR_NAME", "Tester", 1);
     fence("%s", run("printf 'use = %%s\\n' " BUILT_IN).out);
     assert_never_shows(assert_out_has(confined("environment"), "GIT_AUTHOR_NAME=Tester\n"), "private-value");
@@ -79,7 +83,13 @@ TEST(installs_beneath_the_home_run_under_their_profile_and_cannot_be_changed)
         {"rust", ".cargo/bin/tool"},
         {"rust", ".rustup/toolchains/tool"},
         {"go", "sdk/go1.22.0/bin/tool"},
-        {"go", "go/bin/tool"},
+        {"node", ".bun/bin/tool"},
+        {"node", ".local/share/pnpm/tool"},
+        {"node", ".local/share/mise/shims/tool"},
+        {"ruby", ".rbenv/shims/tool"},
+        {"ruby", ".local/share/gem/ruby/3.3.0/bin/tool"},
+        {"dotnet", ".dotnet/sdk/8.0.100/tool"},
+        {"dotnet", ".dotnet/tools/tool"},
         {"java", ".sdkman/candidates/java/21/bin/tool"},
     };
     fence("");
@@ -96,8 +106,19 @@ TEST(installs_beneath_the_home_run_under_their_profile_and_cannot_be_changed)
 TEST(an_install_that_a_variable_names_is_found)
 {
     static const char *const variables[][3] = {
-        {"python", "PYENV_ROOT", "shims"}, {"node", "NVM_DIR", "versions"}, {"rust", "RUSTUP_HOME", "toolchains"},
-        {"rust", "CARGO_HOME", "bin"},     {"go", "GOROOT", "bin"},         {"java", "JAVA_HOME", "bin"},
+        {"python", "PYENV_ROOT", "shims"},
+        {"node", "NVM_DIR", "versions"},
+        {"rust", "RUSTUP_HOME", "toolchains"},
+        {"rust", "CARGO_HOME", "bin"},
+        {"go", "GOROOT", "bin"},
+        {"java", "JAVA_HOME", "bin"},
+        {"go", "GOPATH", "bin"},
+        {"node", "NPM_CONFIG_PREFIX", "bin"},
+        {"node", "PNPM_HOME", "bin"},
+        {"node", "BUN_INSTALL", "bin"},
+        {"python", "CONDA_PREFIX", "bin"},
+        {"ruby", "GEM_HOME", "bin"},
+        {"dotnet", "DOTNET_ROOT", "sdk"},
     };
     fence("");
     for (size_t i = 0; i < LENGTH_OF(variables); i++) {
@@ -114,6 +135,75 @@ TEST(a_variable_that_names_the_whole_home_does_not_open_it)
     write_in_home(".ssh/id_ed25519");
     fence("use = go");
     assert_never_shows(assert_fails(run("GOROOT=$HOME stile -- cat ~/.ssh/id_ed25519")), "found");
+    assert_never_shows(assert_fails(run("GOBIN=$HOME stile -- cat ~/.ssh/id_ed25519")), "found");
+}
+
+TEST(go_keeps_the_installed_tools_read_only_and_has_room_for_new_ones)
+{
+    write_in_home("go/bin/old");
+    fence("use = go");
+    assert_prints(run("stile -c '~/go/bin/old && cp ~/go/bin/old ~/go/bin/new && ~/go/bin/new'"), "found\nfound\n");
+    assert_probe(confined("append ~/go/bin/old"), "EACCES");
+    assert_absent("../home/go/bin/new");
+}
+
+TEST(ci_and_the_shell_pass)
+{
+    fence("");
+    assert_prints(run("CI=true SHELL=/bin/sh stile -- printenv CI SHELL"), "true\n/bin/sh\n");
+}
+
+TEST(a_virtualenvs_interpreter_can_be_listed_at_the_low_tier_only)
+{
+    const char *listing = "unlisted = refuse\n[program py]\npath = .venv/bin/python\n";
+    const char *asking = "stile -- .venv/bin/python -c 'import sys; print(sys.prefix)'";
+    need_program("python3");
+    assert_status(run("python3 -m venv --without-pip .venv"), 0);
+    fence("%s", listing);
+    assert_prints(run("%s", asking), text("%s/.venv\n", scratch.project));
+    assert_refused(run("stile -- python3 -c pass"), 126, "not listed");
+    fence("%stier = high\nargs = -c pass", listing);
+    assert_refused(run("stile -- .venv/bin/python -c pass"), 126, "could have planted");
+}
+
+TEST(a_listed_interpreter_that_is_bent_towards_a_file_outside_the_grants_is_refused)
+{
+    write_script("../outside/tool", "#!/bin/sh\necho found\n");
+    assert_int_equal(symlink("../outside/tool", "python"), 0);
+    fence("[program py]\npath = python");
+    assert_refused(run("stile -- ./python"), 126, "could have planted");
+    assert_prints(run("stile --exec $OUTSIDE -- ./python"), "found\n");
+    assert_refused(run("stile --exec $OUTSIDE --hide $OUTSIDE/tool -- ./python"), 126, "could have planted");
+}
+
+/* Runs shell lines in a mount namespace in which a directory of the system's is empty. */
+static struct result with_empty(const char *directory, const char *lines)
+{
+    skip_unless(namespaces_work(), "namespaces");
+    write_file("../outside/lines", "mount -t tmpfs empty %s\n%s\n", directory, lines);
+    return run("unshare -m sh -e $OUTSIDE/lines");
+}
+
+ROOT_TEST(a_resolver_file_that_systemd_replaces_stays_readable)
+{
+    fence("network = on");
+    assert_prints(with_empty("/run",
+                             "mkdir -p /run/systemd/resolve; cd /run/systemd/resolve; echo old > stub-resolv.conf\n"
+                             "cd $PROJECT; mkfifo started replaced\n"
+                             "stile -c ': > started; : < replaced; cat /run/systemd/resolve/stub-resolv.conf' &\n"
+                             ": < started; cd /run/systemd/resolve; echo new > next; mv next stub-resolv.conf\n"
+                             ": > $PROJECT/replaced; wait $!"),
+                  "new\n");
+}
+
+ROOT_TEST(homebrews_programs_run_and_its_services_data_stays_unreadable)
+{
+    fence("use = python");
+    struct result result = with_empty(
+        "/home", "brew=/home/linuxbrew/.linuxbrew; mkdir -p $brew/Cellar/t/1/bin $brew/bin $brew/var\n"
+                 "cp /bin/cat $brew/Cellar/t/1/bin; ln -s ../Cellar/t/1/bin/cat $brew/bin; echo data > $brew/var/db\n"
+                 "echo ran | stile -- $brew/bin/cat - $brew/var/db");
+    assert_string_equal(assert_err_has(result, "Permission denied").out, "ran\n");
 }
 
 TEST(shared_memory_and_new_terminals_each_need_their_profile)

@@ -65,8 +65,7 @@ TEST(a_profile_holds_only_grants_and_variables)
 
 TEST(a_missing_profile_is_an_error_that_lists_the_built_in_ones)
 {
-    assert_error(expands("\nuse = cobol", NO_WORDS),
-                 "p:2: there is no profile 'cobol'; built in are ");
+    assert_error(expands("\nuse = cobol", NO_WORDS), "p:2: there is no profile 'cobol'; built in are ");
     assert_error(expands("use = cobol", NO_WORDS), " go, java, node, ");
     assert_error(expands("use = unreadable", NO_WORDS), "p:1: cannot read it");
 }

@@ -30,10 +30,12 @@ TEST(only_the_listed_keys_are_kept_with_their_headers_and_further_lines)
         {"\xef\xbb\xbfregistry=https://a/ # was SECRET\r\n_auth=SECRET\r\n", "registry=https://a/\n"},
         {"registry=https://a\n//a/:_authToken=SECRET\n  SECRET\n;registry=SECRET", "registry=https://a\n"},
         {"@x:registry = https://a\n@x:token = SECRET", "@x:registry = https://a\n"},
-        {"[freeze]\na = 1\n[global]\n  Index_URL: https://a\n  proxy = https://SECRET\n", "[global]\n  Index_URL: https://a\n"},
+        {"[freeze]\na = 1\n[global]\n  Index_URL: https://a\n  proxy = https://SECRET\n",
+         "[global]\n  Index_URL: https://a\n"},
         {"[global]\nindex-url =\n  https://a\n\n  https://SECRET@b\nproxy =\n  https://SECRET",
          "[global]\nindex-url =\n  https://a\n  https://b\n"},
-        {"index-url = [\n  \"https://a\",\n]\nkey = [\n  \"https://SECRET\"\n]", "index-url = [\n  \"https://a\",\n]\n"},
+        {"index-url = [\n  \"https://a\",\n]\nkey = [\n  \"https://SECRET\"\n]",
+         "index-url = [\n  \"https://a\",\n]\n"},
     };
     for (size_t i = 0; i < LENGTH_OF(cases); i++)
         assert_text(tool_config_filter(arena, exactly(cases[i][0]), "/registry /@*:registry */index-url"), cases[i][1]);
@@ -62,7 +64,8 @@ TEST(a_git_value_is_read_as_git_reads_it)
 
 TEST(nothing_after_a_fault_in_gits_settings_is_believed)
 {
-    static const char *const faults[] = {"a = 1", "[a", "[a \"b]", "[a]\nb = \"", "[a]\nb = \\q", "[a]\nb c", "[a]\n=", "[a \"\\"};
+    static const char *const faults[] = {"a = 1",        "[a",       "[a \"b]", "[a]\nb = \"",
+                                         "[a]\nb = \\q", "[a]\nb c", "[a]\n=",  "[a \"\\"};
     for (size_t i = 0; i < LENGTH_OF(faults); i++) {
         assert_null(git_value(text("%s\n[core]\npath = a\n", faults[i])));
         assert_null(git_value(faults[i]));
