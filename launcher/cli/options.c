@@ -8,7 +8,7 @@
 
 #define FOR(name) (1U << SUBCOMMAND_##name)
 #define TAKE_A_COMMAND (FOR(LAUNCH) | FOR(CHECK) | FOR(WHY) | FOR(APPROVE))
-#define TAKE_KEYS (TAKE_A_COMMAND | FOR(PIN) | FOR(FS))
+#define TAKE_KEYS (TAKE_A_COMMAND | FOR(PIN) | FOR(FS) | FOR(CLEAN))
 
 const struct subcommand_row subcommand_rows[SUBCOMMAND_COUNT] = {
     [SUBCOMMAND_LAUNCH] = {"a launch", "", "", 0},
@@ -19,6 +19,7 @@ const struct subcommand_row subcommand_rows[SUBCOMMAND_COUNT] = {
     [SUBCOMMAND_WHY] = {"why", "VERB PATH|PORT", "say which line allows an access, or would", 2},
     [SUBCOMMAND_APPROVE] = {"approve", "[ID|-- COMMAND...]", "list or approve launches that wait", 1},
     [SUBCOMMAND_FS] = {"fs", "VERB PATH", "file tools that stay beneath the root", UINT_MAX},
+    [SUBCOMMAND_CLEAN] = {"clean", "", "remove this root's private HOME and TMPDIR", 0},
 };
 
 const struct option_row option_rows[OPTION_COUNT] = {
@@ -30,6 +31,7 @@ const struct option_row option_rows[OPTION_COUNT] = {
     [OPTION_SHA256] = {"sha256", "HEX", 0, FOR(TRUST), "insist on this digest"},
     [OPTION_REVOKE] = {"revoke", NULL, 0, FOR(TRUST), "forget that the policy was trusted"},
     [OPTION_DENY] = {"deny", NULL, 0, FOR(APPROVE), "refuse the launch"},
+    [OPTION_GONE] = {"gone", NULL, 0, FOR(CLEAN), "those of roots that no longer exist"},
     [OPTION_HELP] = {"help", NULL, 'h', ~0U, "show this help"},
     [OPTION_VERSION] = {"version", NULL, 0, ~0U, "show the version"},
 };

@@ -10,6 +10,11 @@
 /* sun_path holds 107 bytes, and programs put up to about 40 of their own after TMPDIR. */
 enum { TMPDIR_LONGEST = 64, ROOT_ID_LENGTH = 16 };
 
+const char *workdirs_id(struct arena *arena, const char *root)
+{
+    return arena_copy(arena, digest_bytes(arena, bytes_of(root)), ROOT_ID_LENGTH);
+}
+
 static bool lacks_room(int error)
 {
     return error == ENOSPC || error == EDQUOT || error == EROFS;
@@ -41,7 +46,7 @@ static bool choose_low(struct arena *arena, const struct stores *stores, const c
     if (!in_state && !store_examine(arena, &workdirs->runtime.store, err))
         return false;
     const struct store *base = in_state ? &stores->state.store : &workdirs->runtime.store;
-    const char *id = arena_copy(arena, digest_bytes(arena, bytes_of(root)), ROOT_ID_LENGTH);
+    const char *id = workdirs_id(arena, root);
     const char *temporary = path_join(arena, "tmp", id);
     struct runtime_directory shorter = {0};
     if (base->path && strlen(base->path->path) + 1 + strlen(temporary) > TMPDIR_LONGEST
@@ -122,6 +127,13 @@ static bool make_unprotected(struct arena *arena, const struct plan *plan, struc
     return true;
 }
 
+static void record_root(struct arena *arena, const char *home, const char *root)
+{
+    CLOSING int homes = path_open(path_parent(arena, home), O_PATH | O_DIRECTORY);
+    const char *name = arena_format(arena, "%s" WORKDIRS_RECORD, path_name(home));
+    (void)!directory_make_link(&(struct directory){homes, home}, name, root); /* Usually it is there already. */
+}
+
 static bool make_as_user(struct arena *arena, const struct workdirs *workdirs, const struct plan *plan,
                          struct launch_directory *own, struct error *err)
 {
@@ -136,6 +148,8 @@ static bool make_as_user(struct arena *arena, const struct workdirs *workdirs, c
                || !make_lasting(arena, &workdirs->temporary_store, workdirs->temporary, err)) {
         return false;
     }
+    if (workdirs->home && !workdirs->high)
+        record_root(arena, workdirs->home->path, plan->resolved->root->path->path);
     if (workdirs->home)
         home_links_update(arena, plan, workdirs->home);
     if (!workdirs->high && plan->isolation.home)

@@ -18,6 +18,11 @@ struct workdirs {
     const char *own;  /* Its path, or NULL if the launch needs none. */
 };
 
+/* The name of a root's lasting directories, and the start of the names of whatever else stile keeps beside them. */
+const char *workdirs_id(struct arena *arena, const char *root);
+/* After that name, a link to the root, by which `stile clean --gone` learns whose the directories are. */
+#define WORKDIRS_RECORD ".root"
+
 MUST_USE bool workdirs_choose(struct arena *arena, const struct stores *stores, const struct resolved_policy *resolved,
                               bool high, const char *name, struct workdirs *workdirs, struct error *err);
 /* Gives the launch a directory of its own, and names `path` beneath that. */

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STATUS_HEAD = 1024 };
+enum { STATUS_HEAD = 1024, LISTING_MAX = 64 << 20 };
 
 struct process {
     struct process *next; /* With the same parent. */
@@ -48,6 +48,37 @@ bool processes_see_directory(struct arena *arena, const char *path, const struct
             && status.st_dev == directory->device && status.st_ino == directory->inode)
             return true;
     return false;
+}
+
+static bool mentions(struct arena *arena, pid_t pid, const char *const *strings)
+{
+    static const char *const files[] = {"environ", "mountinfo", "maps"};
+    const char *directory = path_read_link(arena, arena_format(arena, "/proc/%d/cwd", pid));
+    struct text all = {.arena = arena};
+    text_add(&all, directory ? directory : "");
+    for (size_t i = 0; i < COUNT(files); i++) {
+        struct bytes bytes;
+        if (file_read_path(arena, arena_format(arena, "/proc/%d/%s", pid, files[i]), LISTING_MAX, &bytes))
+            text_add_bytes(&all, bytes.data, bytes.length);
+    }
+    while (*strings && !memmem(all.data, all.length, *strings, strlen(*strings)))
+        strings++;
+    return *strings != NULL;
+}
+
+pid_t processes_find_mention(const struct arena *like, const char *const *strings)
+{
+    struct arena arena = {.exhausted = like->exhausted};
+    pid_t found = 0;
+    char **name = NULL;
+    for (bool listed = list_processes(&arena, &name); listed && *name && !found; name++) {
+        struct arena brief = {.exhausted = like->exhausted};
+        pid_t pid = (pid_t)strtol(*name, NULL, 10);
+        found = pid > 0 && pid != getpid() && mentions(&brief, pid, strings) ? pid : 0;
+        arena_release(&brief);
+    }
+    arena_release(&arena);
+    return found;
 }
 
 /* The list of each process's children, by the parent's number. */

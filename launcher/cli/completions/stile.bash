@@ -14,7 +14,7 @@ _stile_offer() {
     local launch="$common $keys -C --chdir -c --"
     local valued=" $path_keys $other_keys -p --policy -C --chdir -c --sha256 "
     local current=$1 options="$launch --explain" state=stile option='' word
-    fixed='-- init trust pin check why approve fs' listing=''
+    fixed='-- init trust pin check why approve fs clean' listing=''
 
     for word in "${@:2}"; do
         if [[ $option == -c ]]; then
@@ -32,6 +32,7 @@ _stile_offer() {
             init) options='-h --help --version' ;;
             trust) options="$common --sha256 --revoke" listing='file' ;;
             pin) options="$common $keys" listing='file' ;;
+            clean) options="$common $keys --gone" ;;
             check) options="$launch --json" ;;
             approve) options="$launch --deny" ;;
             why) options=$launch fixed='read write exec connect listen socket' ;;
@@ -65,7 +66,7 @@ _stile_offer() {
     --unlisted) fixed='run refuse' ;;
     --require) fixed='files network sockets processes signals metadata' ;;
     --use)
-        fixed='git github go java node pty python rust shm'
+        fixed='dotnet git github go java node pty python ruby rust shm ssh-agent worktree'
         for word in "${XDG_CONFIG_HOME:-$HOME/.config}"/stile/profiles/*.policy; do
             word=${word##*/}
             # compgen would expand a name that holds anything else.

@@ -6,7 +6,7 @@ set -l path_keys --read --exec --write --protect --hide --blank --unprotect --so
 set -l other_keys --format --root --network --connect --listen --env --set --use --home --unlisted --fd --user \
     --timeout --limit --require --ipc
 
-set -l subcommands init trust pin check why approve fs
+set -l subcommands init trust pin check why approve fs clean
 set -l valued $path_keys $other_keys -p --policy -C --chdir -c --sha256
 
 # Whether the words so far match one of the patterns. They are reduced to the subcommand and its operands, as in
@@ -50,7 +50,7 @@ function __stile_own_profiles
 end
 
 set -l launching '__stile_in launch "check*" "why*" "approve*"'
-set -l with_keys "$launching 'pin*' fs"
+set -l with_keys "$launching 'pin*' fs clean"
 set -l directories "(__fish_complete_directories (commandline -ct | string replace -r -- '^--[^=]*=' '') '')"
 
 complete -c stile -f
@@ -70,6 +70,7 @@ complete -c stile -n '__stile_in check "fs ls*"' -l json
 complete -c stile -n '__stile_in "trust*"' -l sha256 -x
 complete -c stile -n '__stile_in "trust*"' -l revoke
 complete -c stile -n '__stile_in "approve*"' -l deny
+complete -c stile -n '__stile_in clean' -l gone
 complete -c stile -n '__stile_in "fs write*"' -l new -l private
 
 complete -c stile -n $with_keys (string replace -- -- -l $switch_keys)
@@ -85,4 +86,4 @@ complete -c stile -n $with_keys -l home -xa 'private real'
 complete -c stile -n $with_keys -l ipc -xa 'private shared'
 complete -c stile -n $with_keys -l unlisted -xa 'run refuse'
 complete -c stile -n $with_keys -l require -xa 'files network sockets processes signals metadata'
-complete -c stile -n $with_keys -l use -xa 'git github go java node pty python rust shm (__stile_own_profiles)'
+complete -c stile -n $with_keys -l use -xa 'dotnet git github go java node pty python ruby rust shm ssh-agent worktree (__stile_own_profiles)'

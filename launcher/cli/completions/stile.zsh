@@ -12,7 +12,7 @@ local -a launch=($common $keys -C --chdir -c --)
 local -a valued=($path_keys $other_keys -p --policy -C --chdir -c --sha256)
 
 # "fixed" holds the words that may stand at the cursor, and "listing" the call that offers whatever else may.
-local -a flags=($launch --explain) fixed=(-- init trust pin check why approve fs) listing=()
+local -a flags=($launch --explain) fixed=(-- init trust pin check why approve fs clean) listing=()
 local at=stile option= ended= word expl before=$compstate[nmatches]
 
 for word in "${(@)words[2,CURRENT-1]}"; do
@@ -35,6 +35,7 @@ for word in "${(@)words[2,CURRENT-1]}"; do
         init) flags=(-h --help --version) ;;
         trust) flags=($common --sha256 --revoke) listing=(_files) ;;
         pin) flags=($common $keys) listing=(_files) ;;
+        clean) flags=($common $keys --gone) ;;
         check) flags=($launch --json) ;;
         approve) flags=($launch --deny) ;;
         why) flags=($launch) fixed=(read write exec connect listen socket) ;;
@@ -69,7 +70,7 @@ if [[ -n $option ]]; then
     --unlisted) fixed=(run refuse) ;;
     --require) fixed=(files network sockets processes signals metadata) ;;
     --use)
-        fixed=(git github go java node pty python rust shm)
+        fixed=(dotnet git github go java node pty python ruby rust shm ssh-agent worktree)
         fixed+=(${XDG_CONFIG_HOME:-$HOME/.config}/stile/profiles/*.policy(N:t:r))
         ;;
     esac
