@@ -32,10 +32,10 @@ void discovery_grant(const struct discovery *discovery, enum key key, const char
 
 void discovery_copy(const struct discovery *discovery, const char *name, struct bytes bytes, bool editable)
 {
-    struct home_copy **end = &discovery->resolved->copies;
-    for (; *end; end = &(*end)->next)
-        if (text_equal((*end)->name, name) && (!(*end)->program || (*end)->program == discovery->program))
-            return;
-    *end = NEW(discovery->arena, struct home_copy);
-    **end = (struct home_copy){.program = discovery->program, .name = name, .bytes = bytes, .editable = editable};
+    struct resolved_policy *resolved = discovery->resolved;
+    if (resolved_find_copy(resolved, discovery->program, name))
+        return;
+    struct home_copy *copy = NEW(discovery->arena, struct home_copy);
+    *copy = (struct home_copy){resolved->copies, discovery->program, name, bytes, editable};
+    resolved->copies = copy;
 }

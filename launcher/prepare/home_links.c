@@ -24,15 +24,8 @@ struct linker {
     bool lasting;
 };
 
-static const struct home_copy *find_copy(const struct plan *plan, const char *name)
-{
-    FOR_EACH (copy, plan->resolved->copies)
-        if ((!copy->program || copy->program == plan->program) && text_equal(copy->name, name))
-            return copy;
-    return NULL;
-}
-
-const char *home_link_name(const struct plan *plan, const struct grant *rule)
+/* The grant's path below the real home, or NULL if it gets no link. */
+static const char *link_name(const struct plan *plan, const struct grant *rule)
 {
     const char *home = plan->resolved->home;
     const char *path = rule->path->written;
@@ -42,7 +35,9 @@ const char *home_link_name(const struct plan *plan, const struct grant *rule)
     /* What another sandbox can write must not turn up as a dotfile of a high-tier program that did not ask for it. */
     if (program_is_high(plan->program) && !rule->program && resolved_writer(plan->resolved, rule->path))
         return NULL;
-    return rule->entry->built_in && find_copy(plan, path_beneath(home, path)) ? NULL : path_beneath(home, path);
+    return rule->entry->built_in && resolved_find_copy(plan->resolved, plan->program, path_beneath(home, path))
+               ? NULL
+               : path_beneath(home, path);
 }
 
 /* The names to link or copy, each ended by a NUL, less those that another one's link already shows. */
@@ -52,18 +47,19 @@ static struct bytes wanted_names(struct linker *linker, const struct plan *plan,
     struct text list = {.arena = arena};
     struct table all = {0};
     for (size_t i = 0; i < plan->rule_count; i++) {
-        const char *name = home_link_name(plan, &plan->rules[i]);
+        const char *name = link_name(plan, &plan->rules[i]);
         if (name)
             table_put(arena, &all, name, name);
     }
     for (size_t i = 0; all.count && i < plan->rule_count; i++) {
-        const char *name = home_link_name(plan, &plan->rules[i]);
+        const char *name = link_name(plan, &plan->rules[i]);
         if (name && !path_find_cover(&all, name, path_parent_length(name, strlen(name)))
             && !table_put(arena, wanted, name, name))
             text_add_bytes(&list, name, strlen(name) + 1);
     }
     FOR_EACH (copy, plan->resolved->copies) {
-        if (copy != find_copy(plan, copy->name) || path_find_cover(&all, copy->name, strlen(copy->name)))
+        if (copy != resolved_find_copy(plan->resolved, plan->program, copy->name)
+            || path_find_cover(&all, copy->name, strlen(copy->name)))
             continue;
         table_put(arena, &linker->copies, copy->name, copy);
         table_put(arena, wanted, copy->name, copy->name);

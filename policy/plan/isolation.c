@@ -141,6 +141,14 @@ static bool needs_mount(const struct isolation *isolation, const struct isolated
     return mount->access & ~above->access & (ACCESS_WRITE | ACCESS_EXEC) && !text_equal(mount->target, above->target);
 }
 
+/* A profile's copy of a file takes the place of its grant. */
+static bool is_copied(const struct plan *plan, const struct isolated_mount *mount)
+{
+    const char *home = plan->resolved->home;
+    return plan->isolation.home && home && mount->entry->built_in && path_covers(home, mount->target)
+           && resolved_find_copy(plan->resolved, plan->program, path_beneath(home, mount->target));
+}
+
 void isolation_decide(struct arena *arena, const struct facts *facts, struct plan *plan)
 {
     struct isolation *isolation = &plan->isolation;
@@ -160,7 +168,7 @@ void isolation_decide(struct arena *arena, const struct facts *facts, struct pla
         /* A high-tier program's private directories pass down no right to execute, so Landlock alone decides that. */
         if (mount->kind == ISOLATED_GRANT && !execute)
             mount->access |= ACCESS_EXEC;
-        if (needs_mount(isolation, mount))
+        if (needs_mount(isolation, mount) && !is_copied(plan, mount))
             *PUSH(arena, isolation->mounts, isolation->mount_count) = *mount;
     }
 }

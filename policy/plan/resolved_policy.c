@@ -54,10 +54,19 @@ bool resolved_check_links(const struct resolved_policy *resolved, const struct e
                         link->path, resolved_link_writer(resolved, link)->path->path, path->path);
 }
 
+const struct home_copy *resolved_find_copy(const struct resolved_policy *resolved, const struct program *program,
+                                           const char *name)
+{
+    FOR_EACH (copy, resolved->copies)
+        if ((!copy->program || copy->program == program) && text_equal(copy->name, name))
+            return copy;
+    return NULL;
+}
+
 bool resolved_hides(const struct resolved_policy *resolved, const char *path)
 {
     FOR_EACH (grant, resolved->grants)
-        if (!grant->access && grant->entry->key != KEY_PROTECT && path_covers(grant->path->path, path))
+        if (grant_conceals(grant) && path_covers(grant->path->path, path))
             return true;
     return false;
 }

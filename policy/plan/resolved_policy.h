@@ -64,6 +64,9 @@ const struct link *resolved_escape(const struct resolved_policy *resolved, const
 /* Fails with `status`, blaming `entry`, if the path has such a link. */
 MUST_USE bool resolved_check_links(const struct resolved_policy *resolved, const struct entry *entry,
                                    const struct resolved_path *path, enum status status, struct error *err);
+/* The copy that the private home of a launch of `program` holds under this name, or NULL. */
+const struct home_copy *resolved_find_copy(const struct resolved_policy *resolved, const struct program *program,
+                                           const char *name);
 /* Whether a hole keeps some launch from reading the canonical `path`. */
 bool resolved_hides(const struct resolved_policy *resolved, const char *path);
 /* Whether the program at `path` runs whatever it is told, under either of its names. */
