@@ -8,6 +8,17 @@ static void print_row(const char *left, const char *right)
     (void)printf("  %-28s  %s\n", left, right);
 }
 
+static void print_wrapped(const char *line)
+{
+    enum { WIDTH = 76 };
+    while (strlen(line) > WIDTH) {
+        const char *blank = memrchr(line, ' ', WIDTH);
+        (void)printf("%.*s\n ", (int)(blank - line), line);
+        line = blank;
+    }
+    (void)puts(line);
+}
+
 static void print_options(struct arena *arena)
 {
     for (enum option option = 0; option < OPTION_COUNT; option++) {
@@ -25,8 +36,7 @@ static void print_options(struct arena *arena)
 
 void help_print(struct arena *arena)
 {
-    (void)puts("Usage: stile [OPTION]... -- COMMAND [ARG]...\n"
-               "       stile [OPTION]... -c STRING\n"
+    (void)puts("Usage: stile [OPTION]... -- COMMAND [ARG]...  or  stile [OPTION]... -c STRING\n"
                "       stile SUBCOMMAND [OPTION]...\n"
                "Run a command confined to a root, and give secrets only to reviewed programs.\n\n"
                "Examples:\n"
@@ -50,8 +60,9 @@ void help_print(struct arena *arena)
             print_row(arena_format(arena, "--%s %s", row->name, key == KEY_REQUIRE ? "PROMISE" : row->value),
                       row->help);
     }
-    (void)printf("\nProfiles: %s\nPromises: %s\n"
+    print_wrapped(arena_format(arena, "Profiles: %s", profile_names(arena)));
+    (void)printf("Promises: %s\n"
                  "Exit: the command's, or 124 timeout, 125 failed, 126 refused, 127 not found.\n"
                  "The manual: stile(1), stile.policy(5), stile-security(7).\n",
-                 profile_names(arena), key_row(KEY_REQUIRE)->value);
+                 key_row(KEY_REQUIRE)->value);
 }
