@@ -107,6 +107,7 @@ static void add_plan(struct text *json, const struct plan *plan)
             json_string(json, NULL, plan->limits[i]->text);
     text_add(json, "]");
     json_number(json, "timeout", (long long)plan->timeout);
+    json_boolean(json, "broker", plan->broker != NULL);
     json_boolean(json, "namespace", plan->needs_namespace != NULL);
     text_add(json, "}");
 }

@@ -155,6 +155,11 @@ static void print_process(const struct page *page)
     for (size_t i = 0; i < COUNT(plan->limits); i++)
         if (plan->limits[i])
             row(page, PLAIN, "limit", plan->limits[i]->text, source_of(page, plan->limits[i]));
+    if (plan->broker)
+        row(page, YELLOW, "broker", "commands inside can ask for the listed programs", source_of(page, plan->broker));
+    const struct bare_names *bare = &page->findings->launch.bare_names;
+    for (size_t i = 1; i < bare->count; i++) /* The first is stile's own. */
+        row(page, YELLOW, "bare name", bare->names[i], NULL);
     if (plan->timeout)
         row(page, PLAIN, "timeout", arena_format(page->arena, "%llu s", (unsigned long long)plan->timeout), NULL);
 }

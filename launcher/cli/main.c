@@ -1,5 +1,6 @@
 /* stile runs one command inside a fence. run_launch.c is the table of contents of a launch. */
 #include "launcher/cli/subcommands.h"
+#include "launcher/prepare/bare_names.h"
 #include "launcher/system/message.h"
 #include "launcher/system/self.h"
 
@@ -37,8 +38,11 @@ int main(int argc, char **argv)
     struct options options;
     struct error err;
     int status = 0;
-    if (self_start(&err) && options_parse(&arena, argv + (argc > 0), &options, &err)
-        && dispatch(&arena, &options, &status, &err))
+    const char *bare_name = argc > 0 ? bare_names_own(&arena) : NULL;
+    if (self_start(&err)
+        && (bare_name ? run_bare_name(&arena, bare_name, argv, &status, &err)
+                      : options_parse(&arena, argv + (argc > 0), &options, &err)
+                            && dispatch(&arena, &options, &status, &err)))
         return status;
     message_say(&arena, err.text);
     return err.status;

@@ -1,6 +1,8 @@
 /* A launch, from top to bottom. If any step fails, the command does not run. */
 #include "launcher/cli/advice.h"
 #include "launcher/cli/subcommands.h"
+#include "launcher/monitor/broker.h"
+#include "launcher/monitor/broker_asker.h"
 #include "launcher/monitor/gate_link.h"
 #include "launcher/monitor/supervisor.h"
 #include "launcher/prepare/pin_changes.h"
@@ -8,6 +10,7 @@
 #include "launcher/store/approval.h"
 #include "launcher/system/clock.h"
 #include "launcher/system/message.h"
+#include "launcher/system/self.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -21,6 +24,7 @@ struct progress {
     struct launch_directory own;
     struct secrets secrets;
     long long started; /* When the supervisor took over, by clock_milliseconds. */
+    struct broker broker;
     struct ending ending;
 };
 
@@ -44,6 +48,7 @@ static bool make_files(struct arena *arena, const struct launch *launch, struct 
         pin_remember(arena, &launch->loaded->stores.state, &launch->snapshot.pin);
     return volumes_give(arena, launch->loaded, err)
            && workdirs_make(arena, &launch->workdirs, &launch->loaded->stores.user, launch->plan, &progress->own, err)
+           && bare_names_make(arena, &launch->bare_names, &launch->workdirs, &launch->loaded->stores.user, err)
            && snapshot_make(arena, &launch->snapshot, &launch->command, launch->plan, &progress->own, err);
 }
 
@@ -65,6 +70,8 @@ static bool record_injection(struct arena *arena, const struct launch *launch, s
     return !program_is_high(launch->command.program) || audit_record(arena, &progress->log, &event, err);
 }
 
+static int launch_for_asker(struct arena *arena, const struct request *request, const struct overrides *overrides);
+
 /* Returns only where the command has run under a supervisor, or could not be started. */
 static bool carry_out(struct arena *arena, const struct launch *launch, struct progress *progress, struct error *err)
 {
@@ -79,6 +86,8 @@ static bool carry_out(struct arena *arena, const struct launch *launch, struct p
     if (!sandbox_check_size(launch->plan, &launch->execution, environment, err)
         || !record_injection(arena, launch, progress, err))
         return false;
+    if (!broker_start(arena, &(struct broker_setup){launch, launch_for_asker}, &progress->broker, err))
+        return false;
     if (user->switches && launch->plan->network.has_gate) /* Denied hosts are recorded after the switch. */
         audit_open(arena, &progress->log);
     privileges_hand_over(user, launch->request->streams);
@@ -86,7 +95,8 @@ static bool carry_out(struct arena *arena, const struct launch *launch, struct p
         return false;
     if (supervisor_is_needed(launch)) {
         progress->started = clock_milliseconds();
-        return supervise(arena, launch, secrets, environment, &progress->log, &progress->ending, err);
+        return supervise(arena, launch, secrets, environment, &progress->log, progress->broker.entrance,
+                         &progress->ending, err);
     }
     sandbox_enter(arena, launch->plan, &launch->execution, launch->request->streams, environment, err);
     return false;
@@ -127,17 +137,13 @@ static int pass_on(int wait_status)
     if (!WIFSIGNALED(wait_status))
         return WEXITSTATUS(wait_status);
     int number = WTERMSIG(wait_status);
-    sigset_t one;
-    (void)sigemptyset(&one);
-    (void)sigaddset(&one, number);
     (void)signal(number, SIG_DFL);
-    (void)kill(getpid(), number);
-    (void)sigprocmask(SIG_UNBLOCK, &one, NULL);
+    self_raise(number);
     return 128 + number;
 }
 
-bool run_launch(struct arena *arena, const struct options *options, const struct request *request, int *status,
-                struct error *err)
+static bool launch_here(struct arena *arena, const struct options *options, const struct request *request, int *status,
+                        struct error *err)
 {
     struct loaded_policy loaded;
     struct launch launch = {.loaded = &loaded, .request = request};
@@ -149,6 +155,8 @@ bool run_launch(struct arena *arena, const struct options *options, const struct
                    && launch_plan(arena, &loaded, request, &options->overrides, name, &launch, err);
     const struct program *program = launch.command.program;
     progress.log = load_audit_log(&loaded, program);
+    if (request->asker) /* The asker must not be able to discard its own records. */
+        progress.log.errors = request->asker->operator_errors;
     if (launch.command.hint)
         message_say(arena, launch.command.hint);
     if (!planned) {
@@ -162,6 +170,7 @@ bool run_launch(struct arena *arena, const struct options *options, const struct
         SAY(arena, "warning: %s", warning);
 
     bool ran = carry_out(arena, &launch, &progress, err);
+    broker_stop(&progress.broker);
     /* Other launches are not recorded here: they may have failed inside the fence, where the log is out of reach. */
     if (!progress.ending.started && program && (program->high || (program->confirm && err->status == STATUS_REFUSED)))
         record_refusal(arena, &launch, &progress, err);
@@ -172,4 +181,43 @@ bool run_launch(struct arena *arena, const struct options *options, const struct
     if (ran)
         *status = pass_on(progress.ending.status);
     return ran;
+}
+
+/* A brokered launch is an ordinary one, in a process of the broker's. */
+static int launch_for_asker(struct arena *arena, const struct request *request, const struct overrides *overrides)
+{
+    struct options options = {.overrides = *overrides, .arguments = NEW(arena, char *)};
+    struct error err;
+    int status = 0;
+    if (launch_here(arena, &options, request, &status, &err))
+        return status;
+    message_say(arena, err.text);
+    return (int)err.status;
+}
+
+bool run_launch(struct arena *arena, const struct options *options, const struct request *request, int *status,
+                struct error *err)
+{
+    const struct overrides *given = &options->overrides;
+    int broker = -1;
+    int wait_status = 0;
+    if (!broker_reach(&broker, err))
+        return false;
+    if (broker < 0)
+        return launch_here(arena, options, request, status, err);
+    if (given->keys.first || given->policy_file || given->directory || given->explain)
+        return FAIL(err, "inside a launch that has a broker, stile takes no option; use 'stile -- COMMAND'");
+    if (!broker_ask(arena, broker, request, &wait_status, err))
+        return false;
+    *status = pass_on(wait_status);
+    return true;
+}
+
+bool run_bare_name(struct arena *arena, const char *name, char **words, int *status, struct error *err)
+{
+    int wait_status = 0;
+    if (!broker_ask_by_name(arena, name, words, &wait_status, err))
+        return false;
+    *status = pass_on(wait_status);
+    return true;
 }

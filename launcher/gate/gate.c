@@ -1,5 +1,6 @@
 #include "launcher/gate/gate.h"
 
+#include "launcher/gate/broker_calls.h"
 #include "launcher/gate/connect_calls.h"
 #include "launcher/gate/name_calls.h"
 #include "launcher/gate/process_calls.h"
@@ -78,7 +79,8 @@ static int judge(struct gate_state *gate, const struct trapped_call *call)
     case SYS_bind:
         return server_calls_bind(gate, call);
     case SYS_listen:
-        return server_calls_listen(gate, call);
+        return broker_calls_is_knock(call) ? broker_calls_answer(gate->setup->broker, call)
+                                           : server_calls_listen(gate, call);
     case SYS_sendto:
         return name_calls_send(gate, call);
     case SYS_recvfrom:
@@ -177,13 +179,15 @@ static void lose_supervisor(void *owner, uint32_t events)
     (void)events;
     if (self->command)
         (void)kill(self->command, SIGKILL);
+    (void)shutdown(self->gate->setup->broker, SHUT_RDWR); /* The broker ends with stile too. */
     loop_close(self->gate->loop, &self->gate->supervisor);
 }
 
 /* From here on the gate holds nothing of the caller's: no stream, terminal, variable, secret or spare capability. */
 static bool withdraw(const struct gate_process *self, const struct gate_setup *setup)
 {
-    const int kept[] = {self->gate->supervisor.descriptor, self->passage.descriptor, setup->registry, setup->kept};
+    const int kept[] = {self->gate->supervisor.descriptor, self->passage.descriptor, setup->registry, setup->kept,
+                        setup->broker};
     struct error ignored;
     struct rlimit descriptors;
     setup->forget_secrets(setup->context);

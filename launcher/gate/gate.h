@@ -17,6 +17,7 @@ struct gate_setup {
     const struct gate_rules *rules;
     int registry; /* The file that the gates of sibling launches share, open for reading; or -1. */
     int kept;     /* A descriptor that `audit` needs, or -1. */
+    int broker;   /* The channel that takes askers to the broker, or -1. */
     void (*forget_secrets)(void *context);
     void (*audit)(void *context, const struct gate_denial *denial); /* Called only once the supervisor has gone. */
     void *context;

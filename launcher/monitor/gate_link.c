@@ -64,6 +64,7 @@ pid_t gate_link_fork(struct gate_link *link, const struct plan *plan, struct gat
         .rules = &plan->network.gate,
         .registry = registry,
         .kept = link->log->handle >= 0 ? link->log->handle : link->launch->loaded->stores.state.store.handle,
+        .broker = link->broker,
         .forget_secrets = forget_secrets,
         .audit = link->secrets->values ? NULL : audit, /* The gate could not keep a secret out of the record. */
         .context = link,

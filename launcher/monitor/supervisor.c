@@ -47,7 +47,7 @@ struct supervisor {
 bool supervisor_is_needed(const struct launch *launch)
 {
     return program_is_high(launch->command.program) || launch->snapshot.workdir || launch->plan->timeout
-           || launch->overrides->explain || launch->plan->network.has_gate || getpid() == 1;
+           || launch->overrides->explain || launch->plan->network.has_gate || launch->request->asker || getpid() == 1;
 }
 
 static bool open_relays(struct supervisor *self)
@@ -199,11 +199,7 @@ static void follow_stop(struct supervisor *self, int number)
         relay_suspend(&self->secrets->arena, &self->relays[i], self->interrupter);
     if (!watched || self->timed_out || sigpending(&one) != 0 || sigismember(&one, SIGCONT))
         return;
-    (void)sigemptyset(&one);
-    (void)sigaddset(&one, number);
-    (void)kill(getpid(), number);
-    (void)sigprocmask(SIG_UNBLOCK, &one, NULL);
-    (void)sigprocmask(SIG_BLOCK, &one, NULL);
+    self_raise(number);
 }
 
 static void note_exit(struct supervisor *self, int status)
@@ -284,6 +280,8 @@ static void handle_signal(struct supervisor *self, const struct signalfd_siginfo
     /* The terminal signals the whole group, so a command that is still in it has its own copy. */
     bool stops = number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
     bool typed = info->ssi_code == SI_KERNEL && (stops || number == SIGINT || number == SIGQUIT);
+    /* So does a broker with kill. It uses sigqueue for a signal that is meant for the command alone. */
+    typed |= self->launch->request->asker && info->ssi_code == SI_USER && info->ssi_pid == (uint32_t)getppid();
     self->asked_to_stop |= stops;
     self->asked_to_end |= number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
     if (number == SIGCHLD)
@@ -370,10 +368,11 @@ static void turn(struct supervisor *self)
 }
 
 bool supervise(struct arena *arena, const struct launch *launch, struct secrets *secrets, char *const *environment,
-               struct audit_log *log, struct ending *ending, struct error *err)
+               struct audit_log *log, int broker, struct ending *ending, struct error *err)
 {
     struct supervisor self = {.launch = launch, .arena = arena, .secrets = secrets, .environment = environment};
-    self.link = (struct gate_link){.arena = arena, .launch = launch, .secrets = secrets, .log = log, .gate.events = -1};
+    self.link = (struct gate_link){
+        .arena = arena, .launch = launch, .secrets = secrets, .log = log, .broker = broker, .gate.events = -1};
     if (!start(&self, err))
         return false;
     while (self.child || !output_is_done(&self) || gate_link_is_awaited(&self.link)

@@ -49,22 +49,27 @@ static bool take_as_words(const struct search *search, const char *string, struc
     return !command->file->error && match_file(search->resolved, words.items[0], command->file);
 }
 
-static void take_as_script(const struct search *search, const struct request *request, struct command *command)
+char **command_shell_words(struct arena *arena, const struct request *request)
 {
-    struct arena *arena = search->arena;
     char *string = request->string;
-    const struct program *mentioned = match_mention(search->resolved, string);
-
-    static char *const shells[] = {"bash", "sh"};
     char **words = NULL;
     size_t count = 0;
-    *PUSH(arena, words, count) = shells[0];
+    *PUSH(arena, words, count) = "bash";
     *PUSH(arena, words, count) = "-c";
     if (*string == '-' || *string == '+')
         *PUSH(arena, words, count) = "--";
     *PUSH(arena, words, count) = string;
     for (char **parameter = request->parameters; parameter && *parameter; parameter++)
         *PUSH(arena, words, count) = *parameter;
+    return words;
+}
+
+static void take_as_script(const struct search *search, const struct request *request, struct command *command)
+{
+    static char *const shells[] = {"bash", "sh"};
+    struct arena *arena = search->arena;
+    const struct program *mentioned = match_mention(search->resolved, request->string);
+    char **words = command_shell_words(arena, request);
     for (size_t i = 0; i < COUNT(shells) && (i == 0 || command->file->error); i++) {
         words[0] = shells[i];
         *command = (struct command){.words = words};
@@ -72,7 +77,7 @@ static void take_as_script(const struct search *search, const struct request *re
         if (command->file->error)
             command->file = executable_search(arena, search->directory, SYSTEM_PATH, words[0], &command->found);
     }
-    if (mentioned)
+    if (mentioned && !policy_broker(search->resolved->policy, NULL)) /* With a broker, the line can ask for it. */
         command->hint = arena_format(arena,
                                      "hint: %s gets its secrets only when it is the whole command, in plain "
                                      "words; inside a shell line it runs without them",

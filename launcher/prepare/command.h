@@ -14,6 +14,8 @@ struct command {
     const char *hint;              /* For a -c string that runs a high-tier program, which then gets no secret. */
 };
 
+/* The words with which bash would run the request's string. */
+char **command_shell_words(struct arena *arena, const struct request *request);
 /* Relative names start at `directory`. After a failure, `command` holds as much as was found out. */
 MUST_USE bool command_find(struct arena *arena, const struct resolved_policy *resolved, const struct request *request,
                            const char *directory, struct command *command, struct error *err);

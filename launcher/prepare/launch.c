@@ -47,6 +47,28 @@ static bool name_secret_files(struct arena *arena, struct launch *launch, struct
     return true;
 }
 
+static void add_own_grant(struct arena *arena, struct facts *facts, const char *label, const struct resolved_path *path,
+                          unsigned access)
+{
+    struct grant *grant = grant_make(arena, label, path, access);
+    grant->next = (struct grant *)facts->own_grants;
+    facts->own_grants = grant;
+}
+
+static bool add_broker(struct arena *arena, struct launch *launch, struct facts *facts, struct error *err)
+{
+    struct bare_names *names = &launch->bare_names;
+    facts->broker = launch->request->asker ? NULL : policy_broker(launch->loaded->policy, launch->command.program);
+    if (!facts->broker)
+        return true;
+    if (!bare_names_choose(arena, launch->loaded->resolved, launch->request, &launch->workdirs, names, err))
+        return false;
+    facts->bare_names = names->directory->path;
+    add_own_grant(arena, facts, "bare names", names->directory, ACCESS_READ);
+    add_own_grant(arena, facts, "stile itself", names->stile, ACCESS_READ | ACCESS_EXEC);
+    return true;
+}
+
 static bool decide(struct arena *arena, int abi, struct launch *launch, struct error *err)
 {
     const struct loaded_policy *loaded = launch->loaded;
@@ -71,11 +93,10 @@ static bool decide(struct arena *arena, int abi, struct launch *launch, struct e
         .masks_terminal =
             program && program->mask && program->secrets.first && isatty(launch->request->streams[STDOUT_FILENO]),
     };
-    if (launch->secret_files) {
-        struct grant *grant = grant_make(arena, "secret files", launch->secret_files, ACCESS_READ);
-        grant->next = (struct grant *)facts.own_grants;
-        facts.own_grants = grant;
-    }
+    if (launch->secret_files)
+        add_own_grant(arena, &facts, "secret files", launch->secret_files, ACCESS_READ);
+    if (!add_broker(arena, launch, &facts, err))
+        return false;
     if (!program_is_high(program) && trust_holds(&loaded->file.trust)
         && !read_env_files(arena, loaded->resolved, &facts.env_files, err))
         return false;
@@ -101,6 +122,21 @@ static bool refuse_options(const struct launch *launch, struct error *err)
            || REFUSE(err,
                      "%s is refused for high-tier program %s, which runs only as its policy says; put the line in %s",
                      option->origin.file, launch->command.program->name, launch->loaded->file.name);
+}
+
+/* Files may have been swapped since the broker looked, and an unlisted command must not leave the asker's fence. */
+static bool check_askers_claim(const struct launch *launch, struct error *err)
+{
+    const struct asker *asker = launch->request->asker;
+    const struct program *program = launch->command.program;
+    if (!asker)
+        return true;
+    const char *policy = launch->loaded->resolved->file;
+    if (!policy || !asker->plan->resolved->file || !text_equal(policy, asker->plan->resolved->file))
+        return FAIL(err, "the policy is now %s, and the broker serves only the one that its launch began with",
+                    launch->loaded->file.name);
+    return (program && program->high == asker->wants_high_tier)
+           || REFUSE(err, "%s changed while the broker was starting it", launch->command.words[0]);
 }
 
 /* A directory to start in, and the line or option that names it. */
@@ -185,6 +221,7 @@ static struct execution plain_execution(struct arena *arena, const struct launch
                               .file = command->file,
                               .words = vet_prepend(arena, name, command->words + 1),
                               .directory = launch->start,
+                              .foreign_streams = launch->request->asker != NULL,
                               .merges_streams = command->merges_streams};
 }
 
@@ -197,7 +234,7 @@ static bool plan_command(struct arena *arena, int abi, const char *name, struct 
     if (!find_caller(arena, launch, &start, err)
         || !command_find(arena, resolved, launch->request, (start.path ? start.path : resolved->root->path)->path,
                          command, err)
-        || !refuse_options(launch, err) || !choose_start(launch, &start, err))
+        || !check_askers_claim(launch, err) || !refuse_options(launch, err) || !choose_start(launch, &start, err))
         return false;
     launch->start = start.path;
     if (!trust_holds(&launch->loaded->file.trust))

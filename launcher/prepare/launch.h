@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "launcher/prepare/bare_names.h"
 #include "launcher/prepare/snapshot.h"
 
 struct launch {
@@ -14,6 +15,7 @@ struct launch {
     const struct resolved_path *start; /* The directory that the command finds itself in. */
     struct workdirs workdirs;
     struct snapshot snapshot;
+    struct bare_names bare_names;
     const struct resolved_path *secret_files; /* The directory for `deliver = file`, or NULL. */
     const struct plan *plan;
     struct execution execution;

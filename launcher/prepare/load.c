@@ -155,6 +155,7 @@ bool load_resolve(struct arena *arena, const struct request *request, struct loa
                             .home = request->home,
                             .directory = request->directory,
                             .environment = request->environment,
+                            .asker = request->asker ? request->asker->plan : NULL,
                             .as_root = started_as_root && stores->user.uid == 0,
                             .switches_user = stores->user.switches};
     if ((!policy->root && !find_default_root(arena, request, lookup.name, &lookup.default_root, err))

@@ -73,12 +73,16 @@ bool secret_command_check(struct arena *arena, const struct resolved_policy *res
 }
 
 /* The command may prompt on a terminal, but must not take the input that is meant for the program. */
-static bool set_streams(int input, int output)
+static bool set_streams(const struct request *request, int output)
 {
+    int input = request->streams[STDIN_FILENO];
     int nothing[2];
     if (dup2(output, STDOUT_FILENO) < 0)
         return false;
-    if (!isatty(input)) {
+    /* The command is neither confined nor masked, so it gets no stream of an asker's. */
+    if (request->asker && dup2(request->asker->operator_errors, STDERR_FILENO) < 0)
+        return false;
+    if (request->asker || !isatty(input)) {
         if (pipe(nothing) != 0)
             return false;
         input = nothing[0];
@@ -93,8 +97,8 @@ static _Noreturn void become_command(struct arena *arena, const struct resolved_
     char **words = expand_words(arena, resolved, source);
     char **environment = safe_environment(arena, resolved, request->environment);
     int start = path_open(directory, O_PATH);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && start >= 0 && fchdir(start) == 0
-        && set_streams(request->streams[STDIN_FILENO], output) && self_restore_signals())
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && start >= 0 && fchdir(start) == 0 && set_streams(request, output)
+        && self_restore_signals())
         execve(resolved_find(resolved, source)->written, words, environment);
     SAY(arena, "cannot run %s: %m", words[0]);
     _exit(STATUS_REFUSED);

@@ -25,7 +25,8 @@ static bool check_against_holes(struct arena *arena, const struct plan *plan, co
 }
 
 /* /dev/stdout and /dev/fd/N open the file anew, which needs a rule with the access that the descriptor has. */
-static bool keep(struct arena *arena, const struct plan *plan, int descriptor, struct grant **kept, struct error *err)
+static bool keep(struct arena *arena, const struct plan *plan, int descriptor, bool granted, struct grant **kept,
+                 struct error *err)
 {
     /* Whatever was inherited came through an exec, while all that stile opened itself is close-on-exec. */
     int flags = fcntl(descriptor, F_GETFD);
@@ -41,7 +42,7 @@ static bool keep(struct arena *arena, const struct plan *plan, int descriptor, s
     if (plan->needs_namespace && !check_against_holes(arena, plan, file, err))
         return false;
     unsigned access = 0;
-    if (!(flags & O_PATH) && (S_ISREG(file->mode) || S_ISCHR(file->mode) || S_ISFIFO(file->mode)))
+    if (granted && !(flags & O_PATH) && (S_ISREG(file->mode) || S_ISCHR(file->mode) || S_ISFIFO(file->mode)))
         access = ((flags & O_ACCMODE) != O_WRONLY ? ACCESS_READ : 0U)
                  | ((flags & O_ACCMODE) != O_RDONLY ? ACCESS_WRITE : 0U);
     struct grant *grant = grant_make(arena, "a kept descriptor", file, access);
@@ -50,13 +51,14 @@ static bool keep(struct arena *arena, const struct plan *plan, int descriptor, s
     return true;
 }
 
-bool descriptors_restrict(struct arena *arena, const struct plan *plan, struct grant **kept, struct error *err)
+bool descriptors_restrict(struct arena *arena, const struct plan *plan, unsigned ungranted_streams, struct grant **kept,
+                          struct error *err)
 {
     for (int stream = 0; stream <= STDERR_FILENO; stream++)
-        if (!keep(arena, plan, stream, kept, err))
+        if (!keep(arena, plan, stream, !(ungranted_streams & 1U << stream), kept, err))
             return false;
     FOR_EACH (entry, plan->resolved->policy->descriptors.first)
-        if (!keep(arena, plan, (int)entry->number, kept, err))
+        if (!keep(arena, plan, (int)entry->number, !(entry->number <= STDERR_FILENO && ungranted_streams), kept, err))
             return false;
     if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC) != 0)
         return FAIL(err, "cannot close the inherited descriptors: %m");

@@ -19,13 +19,13 @@ static int handle_inside(const struct plan *plan, const struct resolved_path *pa
 }
 
 /* Leaves in `*file` a handle of the program that is good inside the fence. */
-static bool confine(struct arena *arena, const struct plan *plan, const struct execution *execution, int *file,
-                    struct error *err)
+static bool confine(struct arena *arena, const struct plan *plan, const struct execution *execution,
+                    unsigned foreign_streams, int *file, struct error *err)
 {
     struct grant *kept = NULL;
     CLOSING int ruleset = -1;
     /* Mounting needs capabilities, and Landlock forbids it, so it comes before both of those steps. */
-    if (!descriptors_restrict(arena, plan, &kept, err) || !landlock_build(plan, kept, &ruleset, err)
+    if (!descriptors_restrict(arena, plan, foreign_streams, &kept, err) || !landlock_build(plan, kept, &ruleset, err)
         || !mounts_arrange(arena, plan, ruleset, err) || !privileges_drop(err))
         return false;
     if (execution->directory) {
@@ -42,10 +42,12 @@ static bool confine(struct arena *arena, const struct plan *plan, const struct e
            && limits_apply(plan, err);
 }
 
-static bool place_streams(const struct execution *execution, const int streams[3], struct error *err)
+/* `*foreign` gets a bit for each stream that is an asker's, and not stile's own relay. It earns no Landlock rule. */
+static bool place_streams(const struct execution *execution, const int streams[3], unsigned *foreign, struct error *err)
 {
     for (int stream = 0; stream <= STDERR_FILENO; stream++) {
-        int from = stream == STDERR_FILENO && execution->merges_streams ? STDOUT_FILENO : streams[stream];
+        int from = streams[stream == STDERR_FILENO && execution->merges_streams ? STDOUT_FILENO : stream];
+        *foreign |= execution->foreign_streams && from <= STDERR_FILENO ? 1U << stream : 0;
         if (from != stream && dup2(from, stream) < 0)
             return FAIL(err, "cannot set up the command's streams: %m");
     }
@@ -56,7 +58,8 @@ void sandbox_enter(struct arena *arena, const struct plan *plan, const struct ex
                    const int streams[3], char *const *environment, struct error *err)
 {
     int file = -1;
-    if (!place_streams(execution, streams, err) || !confine(arena, plan, execution, &file, err))
+    unsigned foreign = 0;
+    if (!place_streams(execution, streams, &foreign, err) || !confine(arena, plan, execution, foreign, &file, err))
         return;
     if (execution->path)
         execve(execution->path, execution->words, environment);
@@ -72,7 +75,7 @@ static bool try_as(struct arena *arena, const struct plan *plan, const struct us
                    const struct execution *execution, struct error *err)
 {
     int file = -1;
-    if (!privileges_switch_user(user, err) || !confine(arena, plan, execution, &file, err))
+    if (!privileges_switch_user(user, err) || !confine(arena, plan, execution, 0, &file, err))
         return false;
     /* The command's user, who has no capabilities now, may be unable to execute what the caller can. */
     return file < 0 || handle_may_execute(file) || REFUSE(err, "cannot run %s: %m", execution->name);

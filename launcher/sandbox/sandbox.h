@@ -13,6 +13,7 @@ struct execution {
     const struct resolved_path *directory;
     const struct gate_passage *passage; /* Filled in at the last moment, where the plan has a gate. */
     bool merges_streams;                /* Standard error goes where standard output does. */
+    bool foreign_streams;               /* Descriptors 0 to 2 have come from inside another fence. */
 };
 
 /* The kernel's Landlock ABI. Fails where there is none. */

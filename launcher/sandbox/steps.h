@@ -4,8 +4,8 @@
 #include "launcher/sandbox/sandbox.h"
 
 /* Marks every descriptor but the kept ones close-on-exec, and lists grants for the files behind the kept ones. */
-MUST_USE bool descriptors_restrict(struct arena *arena, const struct plan *plan, struct grant **kept,
-                                   struct error *err);
+MUST_USE bool descriptors_restrict(struct arena *arena, const struct plan *plan, unsigned ungranted_streams,
+                                   struct grant **kept, struct error *err);
 /* Makes the ruleset, while every path can still be reached. */
 MUST_USE bool landlock_build(const struct plan *plan, const struct grant *kept, int *ruleset, struct error *err);
 MUST_USE bool landlock_add_path(const struct plan *plan, int ruleset, const struct grant *rule, struct error *err);

@@ -94,7 +94,7 @@ struct audit_log audit_default(const struct state_directory *state, const char *
     /* A full disk is a fault to report, and so is a mode, which a sandbox can change. Neither means a lack of state. */
     int error = state->store.error;
     bool stateless = state->store.handle >= 0 ? error == EROFS : error && error != ENOSPC && error != EDQUOT;
-    return (struct audit_log){stateless ? AUDIT_TO_STDERR : AUDIT_TO_STATE, state, NULL, policy, -1};
+    return (struct audit_log){stateless ? AUDIT_TO_STDERR : AUDIT_TO_STATE, state, NULL, policy, -1, STDERR_FILENO};
 }
 
 static const char *path_of(struct arena *arena, const struct audit_log *log)
@@ -150,7 +150,7 @@ bool audit_record(struct arena *arena, struct audit_log *log, const struct audit
         return true;
     struct bytes line = format_line(arena, log, event);
     if (log->target == AUDIT_TO_STDERR)
-        return file_write(STDERR_FILENO, line) || FAIL(err, "cannot write the audit record to standard error: %m");
+        return file_write(log->errors, line) || FAIL(err, "cannot write the audit record to standard error: %m");
     if (log->handle < 0 && !open_log(arena, log, err))
         return false;
     bool written =

@@ -12,6 +12,7 @@ struct audit_log {
     const char *file;   /* For AUDIT_TO_FILE: a canonical path. */
     const char *policy; /* The policy's canonical path, or NULL. */
     int handle;         /* -1 until it is open. */
+    int errors;         /* For AUDIT_TO_STDERR: the operator's standard error. */
 };
 
 struct audit_secret {

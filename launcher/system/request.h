@@ -4,6 +4,13 @@
 #include "policy/base/error.h"
 #include "policy/base/path.h"
 
+/* A launch from inside which a command has asked the broker for another. */
+struct asker {
+    const struct plan *plan; /* Its handles have been closed. */
+    bool wants_high_tier;    /* The tier for which the broker has chosen the options. */
+    int operator_errors;     /* Its standard error. That of the request is the adversary's. */
+};
+
 struct request {
     char **words;          /* The command and its arguments, or NULL. */
     char *string;          /* The string of -c, in their place; or NULL. */
@@ -11,7 +18,8 @@ struct request {
     const char *directory; /* The caller's working directory; NULL if it is gone. */
     int streams[3];
     char **environment;
-    const char *home; /* From HOME, else from /etc/passwd; NULL if there is none. */
+    const char *home;          /* From HOME, else from /etc/passwd; NULL if there is none. */
+    const struct asker *asker; /* NULL unless the request has come through a broker. */
 };
 
 /* A request with this process's own directory, streams and environment. */

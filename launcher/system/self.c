@@ -46,6 +46,17 @@ bool self_restore_signals(void)
     return sigaction(SIGCHLD, &caller_child_action, NULL) == 0 && sigaction(SIGXFSZ, &caller_size_action, NULL) == 0;
 }
 
+void self_raise(int number)
+{
+    sigset_t one;
+    sigset_t before;
+    (void)sigemptyset(&one);
+    (void)sigaddset(&one, number);
+    (void)kill(getpid(), number);
+    (void)sigprocmask(SIG_UNBLOCK, &one, &before);
+    (void)sigprocmask(SIG_SETMASK, &before, NULL);
+}
+
 bool self_forbid_dumps(struct error *err)
 {
     return prctl(PR_SET_DUMPABLE, 0) == 0 || FAIL(err, "cannot turn core dumps off: %m");

@@ -7,6 +7,8 @@
 MUST_USE bool self_start(struct error *err);
 /* Undoes what self_start did to signals, for a process that is about to exec. */
 MUST_USE bool self_restore_signals(void);
+/* Sends this process a signal, and lets it take effect even if it is blocked. */
+void self_raise(int number);
 /* From here until exec, the process leaves no core file, and no debugger of the same user can attach. */
 MUST_USE bool self_forbid_dumps(struct error *err);
 /* stile's own file, or NULL where it cannot be told. `arguments` are those of `main`, without the first. */

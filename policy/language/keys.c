@@ -38,6 +38,7 @@ static const struct key_row rows[KEY_COUNT] = {
     [KEY_AUDIT] = {"audit", IN_TOP, VALUE_PATH, "FILE", "the audit log: a file, stderr or no"},
     [KEY_REQUIRE] = {"require", IN_TOP | REPEATS, VALUE_CHOICE, "files|network|sockets|processes|signals|metadata",
                      "a promise that must hold"},
+    [KEY_BROKER] = {"broker", IN_TOP | IN_PROFILE, VALUE_SWITCH, "", "commands inside can ask for listed programs"},
     [KEY_PATH] = {"path", IN_PROGRAM, VALUE_PATH, NULL, NULL},
     [KEY_TIER] = {"tier", IN_PROGRAM, VALUE_CHOICE, "low|high", NULL},
     [KEY_SHA256] = {"sha256", IN_PROGRAM, VALUE_DIGEST, NULL, NULL},

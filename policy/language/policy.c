@@ -43,6 +43,10 @@ void grants_add(struct grants *grants, struct entry *entry)
         if (!grants->network || !entry->use) /* A profile does not override an earlier choice. */
             grants->network = entry;
         break;
+    case KEY_BROKER:
+        if (!grants->broker || !entry->use)
+            grants->broker = entry;
+        break;
     case KEY_TIMEOUT:
         grants->timeout = entry;
         break;
@@ -160,6 +164,12 @@ void policy_add_options(struct arena *arena, struct policy *policy, const struct
             policy->first_option = option;
         policy_add(policy, entry_copy(arena, option));
     }
+}
+
+const struct entry *policy_broker(const struct policy *policy, const struct program *program)
+{
+    const struct entry *line = policy->grants.broker || !program ? policy->grants.broker : program->grants.broker;
+    return line && line->number && !program_is_high(program) ? line : NULL;
 }
 
 bool program_gets_secret(const struct program *program, const struct secret *secret)

@@ -42,7 +42,7 @@ struct grants {
     struct entries paths; /* `read`, `exec`, `write`, `socket` and the holes, in the order written. */
     struct entries ports; /* `connect` and `listen`. */
     struct entries passed_variables, set_variables, limits, profiles;
-    const struct entry *network, *any_socket, *timeout, *ipc;
+    const struct entry *network, *any_socket, *timeout, *ipc, *broker;
 };
 
 struct program {
@@ -121,4 +121,6 @@ static inline const char *secret_variable(const struct secret *secret, const cha
     return secret->renamed ? secret->renamed->text : name;
 }
 
+/* The line that gives a launch of `program` a broker, or NULL. A high-tier program never has one. */
+const struct entry *policy_broker(const struct policy *policy, const struct program *program);
 bool program_gets_secret(const struct program *program, const struct secret *secret);

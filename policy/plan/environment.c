@@ -249,6 +249,11 @@ struct environment environment_decide(struct arena *arena, const struct resolved
         apply_set_lines(&builder, &program->grants, true);
         apply_set_lines(&builder, &program->grants, false);
     }
+    if (facts->bare_names) {
+        const char *path = environment_value(&builder.result, "PATH");
+        set_variable(&builder, "PATH", arena_format(arena, "%s:%s", facts->bare_names, path ? path : SYSTEM_PATH),
+                     &entry_source(facts->broker)->origin);
+    }
     if (facts->return_directory)
         set_variable(&builder, START_VARIABLE, facts->return_directory, NULL);
     /* A pager would wait for keys on the mask's own terminal, which has no keyboard. */

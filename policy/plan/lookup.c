@@ -1,7 +1,7 @@
 #include "policy/plan/lookup.h"
 
 #include "policy/language/profile.h"
-#include "policy/plan/environment.h"
+#include "policy/plan/plan.h"
 
 #include <errno.h>
 
@@ -283,6 +283,25 @@ static bool add_baseline(struct finder *finder, bool as_root, struct error *err)
            && add_grants(finder, NULL, baseline.paths.first, err);
 }
 
+/*
+ * The asker keeps the grants that it started with, from options and from a policy that may have changed since. They
+ * count as those of one more program, which gets no secret and is never launched.
+ */
+static void add_askers_grants(struct finder *finder, const struct plan *asker)
+{
+    static const struct program stranger = {.name = "the asker"};
+    FOR_EACH (grant, asker->resolved->grants) {
+        if (!grant->access || grant->path->error || (grant->program && grant->program != asker->program))
+            continue;
+        struct grant *copy = NEW(finder->arena, struct grant);
+        *copy =
+            (struct grant){.entry = grant->entry, .path = grant->path, .access = grant->access, .program = &stranger};
+        finder->last = finder->last->next = copy;
+        if (copy->access & ACCESS_WRITE)
+            note_writable(finder->arena, finder->resolved, copy);
+    }
+}
+
 bool lookup_policy(struct arena *arena, const struct policy *policy, const struct lookup *lookup,
                    struct resolved_policy *resolved, struct error *err)
 {
@@ -307,6 +326,8 @@ bool lookup_policy(struct arena *arena, const struct policy *policy, const struc
     FOR_EACH (secret, policy->secrets)
         if (!note_paths(&finder, secret->sources.first, err))
             return false;
+    if (lookup->asker)
+        add_askers_grants(&finder, lookup->asker);
     return add_baseline(&finder, lookup->as_root, err);
 }
 

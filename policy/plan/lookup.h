@@ -13,6 +13,7 @@ struct lookup {
     bool as_root;                             /* The command will have uid 0, which gets a narrower baseline. */
     bool switches_user;                       /* The `user` line is in effect. */
     const struct resolved_path *default_root; /* For a policy that names no root. */
+    const struct plan *asker;                 /* The launch that has asked the broker for this one, or NULL. */
 };
 
 MUST_USE bool lookup_policy(struct arena *arena, const struct policy *policy, const struct lookup *lookup,

@@ -173,6 +173,8 @@ bool network_decide(struct arena *arena, const struct resolved_policy *resolved,
         reserve_ports(arena, resolved->policy, &network->gate.reserved);
     }
     decide_unix_sockets(arena, resolved, facts, handled, network);
+    if (facts->broker)
+        need_gate(network, facts->broker, "broker = no");
     if (network->needs_gate)
         network_add_gate(network, landlock_abi(facts));
     return decide_proxy(arena, facts, &network->gate, err);

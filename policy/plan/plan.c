@@ -234,6 +234,7 @@ bool plan_decide(struct arena *arena, const struct resolved_policy *resolved, co
     *plan = (struct plan){
         .resolved = resolved,
         .program = facts->program,
+        .broker = facts->broker,
         .abi = facts->abi,
         .handled = rights_of_abi(facts->abi),
         .call_filter = facts->abi < ABI_TRUNCATE ? CALLS_GUARD_TRUNCATION : 0,

@@ -26,6 +26,7 @@ struct plan {
     struct network_plan network;
     const struct entry *needs_namespace; /* The first line that does. */
     const struct entry *shares_ipc;      /* The `ipc = shared` line, if it applies. */
+    const struct entry *broker;          /* The line that gives the launch one, or NULL. */
     struct environment environment;
     const struct entry *limits[16]; /* By resource. */
     uint64_t timeout;

@@ -5,7 +5,7 @@
 # "line" for the command after "--". Takes the word at the cursor, and then the words before it.
 _stile_offer() {
     # The keys of the policy, which are options too, by the kind of their value.
-    local switch_keys='--readonly --isolate'
+    local switch_keys='--readonly --isolate --broker'
     local path_keys='--read --exec --write --protect --hide --blank --unprotect --socket --env-file --audit --chown'
     local other_keys='--format --root --network --connect --listen --env --set --use --home --unlisted --fd --user
         --timeout --limit --require --ipc'

@@ -1,7 +1,7 @@
 # Completion of stile for fish.
 
 # The keys of the policy, which are options too, by the kind of their value.
-set -l switch_keys --readonly --isolate
+set -l switch_keys --readonly --isolate --broker
 set -l path_keys --read --exec --write --protect --hide --blank --unprotect --socket --env-file --audit --chown
 set -l other_keys --format --root --network --connect --listen --env --set --use --home --unlisted --fd --user \
     --timeout --limit --require --ipc

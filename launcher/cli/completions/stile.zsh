@@ -2,7 +2,7 @@
 # Completion of stile for zsh.
 
 # The keys of the policy, which are options too, by the kind of their value.
-local -a switch_keys=(--readonly --isolate)
+local -a switch_keys=(--readonly --isolate --broker)
 local -a path_keys=(--read --exec --write --protect --hide --blank --unprotect --socket --env-file --audit --chown)
 local -a other_keys=(--format --root --network --connect --listen --env --set --use --home --unlisted --fd --user
     --timeout --limit --require --ipc)

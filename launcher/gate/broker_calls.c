@@ -1,0 +1,32 @@
+#include "launcher/gate/broker_calls.h"
+
+#include "launcher/system/channel.h"
+#include "launcher/system/resolve.h"
+#include "policy/plan/broker_message.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+int broker_calls_knock(void)
+{
+    return listen(BROKER_KNOCK_SOCKET, BROKER_KNOCK_BACKLOG);
+}
+
+bool broker_calls_is_knock(const struct trapped_call *call)
+{
+    return (int)call->arguments[0] == BROKER_KNOCK_SOCKET && (int)call->arguments[1] == BROKER_KNOCK_BACKLOG;
+}
+
+int broker_calls_answer(int entrance, const struct trapped_call *call)
+{
+    int ends[2];
+    if (!channel_open(ends))
+        return errno;
+    CLOSING int brokers = ends[0];
+    CLOSING int askers = ends[1];
+    int given = channel_send(entrance, "", 1, brokers, MSG_DONTWAIT) ? trapped_give(call, askers, -1, true) : -1;
+    if (given < 0)
+        return errno;
+    trapped_return(call, given);
+    return VERDICT_NONE;
+}
