@@ -17,14 +17,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* Whether a knock failed because the broker, or the gate, is gone. */
+static bool has_ended(int error)
+{
+    return error == EPIPE || error == ECONNRESET || error == ENOSYS;
+}
+
 bool broker_reach(int *channel, struct error *err)
 {
     *channel = -1;
     if (!filter_is_beneath_gate())
         return true;
     *channel = broker_calls_knock();
-    return *channel >= 0 || errno == EBADF || errno == ENOSYS || errno == EPIPE
-           || FAIL(err, "cannot reach the broker: %m");
+    if (*channel >= 0 || errno == EBADF)
+        return true;
+    return has_ended(errno) ? FAIL(err, "the broker has ended, along with the launch that had it")
+                            : FAIL(err, "cannot reach the broker: %m");
 }
 
 /* Fails for each reply that is a refusal. */
@@ -167,8 +175,11 @@ bool broker_ask_by_name(struct arena *arena, const char *name, char **words, int
     if (!file)
         return FAIL_WITH(err, STATUS_NOT_FOUND, NULL, "%s: command not found", name);
     struct bytes packet = write_request(arena, BROKER_BARE_NAME, &request, vet_prepend(arena, file, words + 1));
-    if (packet.length <= BROKER_REQUEST_MAX && !broker_reach(&channel, err))
-        return false;
+    if (packet.length <= BROKER_REQUEST_MAX && filter_is_beneath_gate()) {
+        channel = broker_calls_knock();
+        if (channel < 0 && errno != EBADF && !has_ended(errno))
+            return FAIL(err, "cannot reach the broker: %m");
+    }
     if (channel >= 0 && !submit(channel, packet, &request, &in_place, wait_status, err))
         return false;
     /* Some programs find their own files from a first word that is a path. */
