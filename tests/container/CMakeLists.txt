@@ -20,6 +20,7 @@ if(link_statically)
     add_container_test(services)
     target_compile_definitions(container_services PRIVATE "NGINX_FILES=\"${nginx}\"")
     set_property(TEST container/services/root APPEND PROPERTY FIXTURES_REQUIRED nginx)
+    add_container_test(broker)
 endif()
 
 set(filtered hosts leaks proxy own load advice)

@@ -155,8 +155,8 @@ TEST(a_flood_of_silent_askers_takes_a_bounded_number_of_processes_and_passes)
 
 TEST(a_signal_that_is_not_passed_on_ends_the_launch_and_never_arrives)
 {
-    deployment(.top = BROKER, .script = "trap 'exit 1' USR1; trap 'exit 2' USR2; trap 'exit 3' TERM\n"
-                                        "touch ready.$1; while :; do sleep 0.02; done 2>/dev/null");
+    deployment(.top = BROKER, .script = "exec 2>/dev/null; trap 'exit 1' USR1; trap 'exit 2' USR2; trap 'exit 3' TERM\n"
+                                        "touch ready.$1; while :; do sleep 0.02; done");
     const int signals[] = {SIGUSR2, SIGUSR1, SIGSEGV, SIGSTOP, 0, 255};
     for (size_t i = 0; i < LENGTH_OF(signals); i++)
         assert_replies(text("probe ask_and_signal \"^w$PWD|./deploy.sh|%1$d|\" ready.%1$d %1$d", signals[i]),
@@ -176,7 +176,7 @@ TEST(the_asker_reads_neither_the_memory_the_environment_nor_the_files_of_the_pro
     assert_file(text("%s/copy", home), TOKEN);
     assert_probe(agent_run(agent, text("probe read %s/copy", home)), "EACCES");
     assert_probe(agent_run(agent, text("probe read %s/../secrets/DEPLOY_TOKEN", home)), "EACCES");
-    assert_out_has(agent_run(agent, "probe read /proc/$$/environ"), "STILE_ROOT=");
+    assert_out_has(agent_run(agent, "probe read /proc/$$/environ"), "HOME=");
     assert_probe(agent_run(agent, "probe kill $$ 0"), "ok");
 
     /* The program, its gate, its supervisor, the attendant and the broker. */

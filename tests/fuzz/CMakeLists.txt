@@ -2,7 +2,7 @@
 # ctest gives each a short run from a fixed seed; run.sh gives them time.
 
 # Each with the number of inputs that ctest tries.
-set(rows policy:30000 dotenv:40000 fields:40000 words:40000 script:100000 host:40000 question:100000 hello:40000)
+set(rows policy:30000 dotenv:40000 fields:40000 words:40000 script:100000 host:40000 question:100000 hello:40000 broker:100000)
 list(TRANSFORM rows REPLACE ":.*" "" OUTPUT_VARIABLE names)
 
 # Never built: it gives clang-tidy and editors their compile commands.
@@ -25,7 +25,7 @@ file(GLOB headers CONFIGURE_DEPENDS fuzz.h "${PROJECT_SOURCE_DIR}/policy/*/*.h")
 
 file(GLOB parsers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/policy/base/*.c" "${PROJECT_SOURCE_DIR}/policy/language/*.c")
 list(FILTER parsers EXCLUDE REGEX "/profile\\.c$")
-foreach(name IN ITEMS script dns tls_hello proxy gate_rules)
+foreach(name IN ITEMS script dns tls_hello proxy gate_rules broker_message)
     list(APPEND parsers "${PROJECT_SOURCE_DIR}/policy/plan/${name}.c")
 endforeach()
 list(APPEND parsers "${PROJECT_SOURCE_DIR}/launcher/prepare/secret_fields.c")
