@@ -91,7 +91,7 @@ bool store_open(struct arena *arena, const struct store *store, struct directory
     *directory = (struct directory){store->handle, store->path ? store->path->path : NULL};
     bool open_to_group = store->open_to_group;
     errno = store->error;
-    if (store->error)
+    if (!store->path || store->error)
         return true;
     if (store->handle < 0 && !open_checked(arena, store, S_IRWXU, directory, &open_to_group, err))
         return false;

@@ -224,11 +224,13 @@ TEST(ipc_shared_allows_system_v_objects_where_it_applies_and_check_says_what_tha
     int semaphore = semget(IPC_PRIVATE, 1, 0600);
     struct result by_line = confined("shared_memory_write %d", memory);
     struct result without = confined("semaphore_raise %d", semaphore);
+    struct result isolated = run("stile --isolate -- probe shared_memory_write %d", memory);
     struct result by_option = run("stile --ipc shared -- probe semaphore_raise %d", semaphore);
     shmctl(memory, IPC_RMID, NULL);
     semctl(semaphore, 0, IPC_RMID);
     assert_probe(by_line, "ok");
     assert_probe(without, unless_isolated("EPERM", "EINVAL"));
+    assert_probe(isolated, "ok");
     assert_probe(by_option, "ok");
     assert_out_has(run("stile check -- probe shared_memory_write 1 | grep 'not kept *processes'"), "'ipc = shared'");
     assert_out_has(run("stile check --json"), "\"processes\":true");

@@ -175,13 +175,14 @@ TEST(check_shows_the_field_lines_of_a_launch)
     assert_out_has(run("stile check --json -- ./deploy.sh"), "\"fields\":[\"APP_*\"]");
 }
 
-TEST(age_decrypts_a_file_of_the_repository_with_a_key_that_no_sandbox_reads)
+TEST(age_decrypts_a_pinned_file_of_the_repository_with_a_key_that_no_sandbox_reads)
 {
     need_program("age");
     assert_status(run("age-keygen -o ~/key && printf '" DOTENV "' | age -e -i ~/key -o secrets.age"), 0);
-    deployment(.script = LIST, .program = "with = secrets.age",
-               .sources = text("command = /usr/bin/age -d -i ~/key %s/secrets.age\nfield = APP_*", scratch.project));
+    deployment(.script = "cd $STILE_ROOT; " LIST, .program = "workdir = copy\nwith = secrets.age",
+               .sources = "command = /usr/bin/age -d -i ~/key secrets.age\nfield = APP_*");
     assert_delivers(run(DEPLOY), BOTH);
     assert_probe(run("stile -- probe read $HOME/key"), "EACCES");
     assert_withheld(run("rm ~/key && age-keygen -o ~/key 2>/dev/null && " DEPLOY), 125, "failed with exit status 1");
+    assert_withheld(run("echo APP_KEY=planted | age -e -i ~/key -o secrets.age && " DEPLOY), 126, "secrets.age");
 }

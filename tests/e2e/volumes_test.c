@@ -11,9 +11,8 @@ static struct result run_in_container(const char *lines)
     assert_int_equal(chmod(scratch.top, 0755), 0);
     write_script("../inside",
                  "#!/bin/sh -e\nmount -t tmpfs -o mode=755 none /run; mount -t tmpfs none /dev/shm\n"
-                 "mkdir /run/kept /run/bin; mount --bind $SCRATCH /run/kept; mount --bind $BIN /run/bin\n"
-                 "mount -t tmpfs none /tmp; mkdir -p $SCRATCH $BIN\n"
-                 "mount --bind /run/kept $SCRATCH; mount --bind /run/bin $BIN; cd $PROJECT\n%s\n",
+                 "stage=${SCRATCH%%/*}; mkdir /run/kept; mount --bind $stage /run/kept; mount -t tmpfs none /tmp\n"
+                 "mkdir -p $stage; mount --bind /run/kept $stage; cd $PROJECT\n%s\n",
                  lines);
     return run("unshare --mount ../inside");
 }
@@ -38,6 +37,13 @@ ROOT_TEST(chown_makes_an_absent_directory_which_may_be_the_root_and_check_does_n
     assert_absent("../new");
     assert_prints(run_in_container("umask 077; stile -C . -- touch file ../logs/file"), "");
     assert_prints(run("cd ../new && " OWNERS ". data logs data/file"), "0:0\n4242:4242\n4242:4242\n4242:4242\n");
+}
+
+ROOT_TEST(a_directory_that_chown_makes_can_be_granted_to_an_isolated_launch)
+{
+    fence("isolate = yes\n" SERVICE);
+    assert_prints(run_in_container("stile -- touch ../volume/file"), "");
+    assert_prints(run(OWNERS "../volume/file"), "4242:4343\n");
 }
 
 ROOT_TEST(chown_follows_no_link_in_the_tree_and_leaves_mounts_and_devices_alone)

@@ -20,11 +20,6 @@ void fuzz_fail(const char *file, int line, const char *condition)
     abort();
 }
 
-struct bytes bytes_of(const char *string)
-{
-    return (struct bytes){string, strlen(string)};
-}
-
 void check_error(const struct error *err, const char *file)
 {
     CHECK(err->status == STATUS_FAILED);

@@ -10,6 +10,5 @@ _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
 /* No NUL follows `input`, so a read past its end is seen. */
 void fuzz(struct arena *arena, struct bytes input);
 
-struct bytes bytes_of(const char *string);
 /* Checks that `err` is stile's own failure, and that it starts with the name of the file. */
 void check_error(const struct error *err, const char *file);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the fuzzers and runs each for a time, one after the other. It stops at the first finding.
-# Usage: tests/fuzz/run.sh SECONDS [policy | dotenv | words | script]...
+# Usage: tests/fuzz/run.sh SECONDS [NAME]...
 #
 # To repeat a finding, give the file that it names to its fuzzer: build/fuzz/tests/fuzz/fuzz_policy FILE
 set -euo pipefail
@@ -8,7 +8,7 @@ set -euo pipefail
 source "$(dirname "$0")/../setup.sh"
 
 if [[ ! ${1-} =~ ^[1-9][0-9]*$ ]]; then
-    echo "Usage: $0 SECONDS [policy | dotenv | words | script]..." >&2
+    echo "Usage: $0 SECONDS [NAME]..." >&2
     exit 2
 fi
 seconds=$1
