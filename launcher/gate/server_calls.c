@@ -102,15 +102,17 @@ static int listen_tcp(struct gate_state *gate, int socket, int family, int backl
     if (!public && socket_option(socket, SO_REUSEPORT)
         && siblings_own_port(&gate->siblings, &gate->scratch, NULL, at.port) == SERVER_OUTSIDE)
         return EADDRINUSE;
+    /* It is published first, or a sibling that is waiting for it could take it for an outsider's. */
+    error = siblings_add_server(&gate->siblings, &gate->scratch, socket, -1);
+    if (error)
+        return error;
     if (listen(socket, backlog) != 0)
         return errno;
     /* Another thread could have made the socket give up its port meanwhile. Now that it listens, it cannot move. */
-    bool stayed =
-        bound_endpoint(socket, &afterwards) && afterwards.port == at.port && (public || is_on_loopback(socket));
-    error = stayed ? siblings_add_server(&gate->siblings, &gate->scratch, socket, -1) : EACCES;
-    if (error)
-        (void)shutdown(socket, SHUT_RDWR);
-    return error;
+    if (bound_endpoint(socket, &afterwards) && afterwards.port == at.port && (public || is_on_loopback(socket)))
+        return 0;
+    (void)shutdown(socket, SHUT_RDWR);
+    return EACCES;
 }
 
 int server_calls_listen(struct gate_state *gate, const struct trapped_call *call)

@@ -30,7 +30,7 @@ MUST_USE bool siblings_start(struct siblings *siblings, int registry);
  */
 pid_t siblings_find_gate(const struct siblings *siblings, pid_t process);
 
-/* Publishes a socket that listens, with the file that it is bound to or -1. Returns 0 or an errno. */
+/* Publishes a socket that listens or is about to, with the file that it is bound to or -1. Returns 0 or an errno. */
 int siblings_add_server(struct siblings *siblings, struct arena *scratch, int socket, int file);
 bool siblings_have_file(const struct siblings *siblings, int file);
 /*

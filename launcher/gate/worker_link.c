@@ -20,6 +20,7 @@ static bool is_host_name(const char name[HOST_NAME_SIZE])
     return host_name_normalize((struct bytes){name, strnlen(name, HOST_NAME_SIZE)}, normal) && text_equal(name, normal);
 }
 
+/* The worker parses hostile bytes, so its names are checked again before they can reach a terminal or the log. */
 void worker_link_hear(struct gate_state *gate)
 {
     struct worker_report report;
@@ -103,19 +104,17 @@ bool worker_link_serve_questions(struct gate_state *gate, int socket)
 }
 
 /* Any process on this machine can connect to the entrance. Only a connection that the gate made itself gets further. */
-static void admit(void *owner, uint32_t events)
+static bool admit(struct gate_state *gate)
 {
-    struct gate_state *gate = owner;
     struct socket_address address = {.length = sizeof address.v6};
     struct endpoint from;
-    (void)events;
     CLOSING int socket =
         accept4(gate->entrance.descriptor, &address.any, &address.length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    /* Closing the entrance fails the connections that wait there. The next one opens a new entrance. */
     if (socket < 0 && errno != EAGAIN && errno != ECONNABORTED)
-        loop_close(gate->loop,
-                   &gate->entrance); /* This fails the waiting connections. The next opens a new entrance. */
+        loop_close(gate->loop, &gate->entrance);
     if (socket < 0 || !endpoint_from_address(&address, &from))
-        return;
+        return false;
     for (size_t age = 1; age <= ARRIVALS_MAX && age <= gate->arrival_count; age++) {
         struct arrival *arrival = &gate->arrivals[(gate->arrival_count - age) % ARRIVALS_MAX];
         if (!arrival->port || arrival->from.port != from.port || !ip_equal(&arrival->from.address, &from.address))
@@ -123,8 +122,15 @@ static void admit(void *owner, uint32_t events)
         send_order(gate, &(struct worker_order){arrival->port, arrival->host}, socket);
         arrival->port = 0;
         gate->arrival_count -= age == 1;
-        return;
+        return true;
     }
+    return false;
+}
+
+static void entrance_ready(void *owner, uint32_t events)
+{
+    (void)events;
+    admit(owner);
 }
 
 const struct endpoint *worker_link_entrance(struct gate_state *gate)
@@ -134,7 +140,7 @@ const struct endpoint *worker_link_entrance(struct gate_state *gate)
     struct socket_address address =
         endpoint_to_address(&(struct endpoint){.address = endpoint_loopback(true)}, AF_INET);
     int entrance = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    gate->entrance = (struct watch){entrance, admit, gate};
+    gate->entrance = (struct watch){entrance, entrance_ready, gate};
     if (entrance >= 0 && bind(entrance, &address.any, address.length) == 0 && listen(entrance, SOMAXCONN) == 0
         && socket_own_address(entrance, &address) && endpoint_from_address(&address, &gate->entrance_endpoint)
         && loop_add(gate->loop, &gate->entrance, EPOLLIN))
@@ -148,14 +154,14 @@ void worker_link_expect(struct gate_state *gate, int socket, const struct known_
 {
     struct arrival arrival = {.port = port, .host = *host};
     struct socket_address address;
-    if (!socket_own_address(socket, &address) || !endpoint_from_address(&address, &arrival.from))
-        return;
-    gate->arrivals[gate->arrival_count++ % ARRIVALS_MAX] = arrival;
-    admit(gate, 0); /* On the loopback it has nearly always arrived by now. */
+    if (socket_own_address(socket, &address) && endpoint_from_address(&address, &arrival.from))
+        gate->arrivals[gate->arrival_count++ % ARRIVALS_MAX] = arrival;
 }
 
 void worker_link_finish(struct gate_state *gate)
 {
+    while (admit(gate)) {
+    }
     worker_link_hear(gate);
     loop_close(gate->loop, &gate->worker);
     if (gate->worker_process <= 0)

@@ -36,6 +36,7 @@ struct supervisor {
     struct tracer tracer;
     const struct plan *plan; /* The one that is enforced. */
     struct gate_link link;
+    int heard_stop;                /* The signal that the gate says has stopped it, until it is continued. */
     bool lost_child;               /* The gate reaped it, and died before it could tell how it had ended. */
     struct table earlier_children; /* Those that stile had before it started the command. */
     bool childless, reaping, timed_out, asked_to_stop;
@@ -218,8 +219,7 @@ static void hear_gate(struct supervisor *self)
     for (int status = 0; gate_link_hear(&self->link, &status);) {
         if (self->child && !WIFSTOPPED(status))
             note_exit(self, status);
-        else if (self->child && !self->tracer.attached)
-            follow_stop(self, WSTOPSIG(status));
+        self->heard_stop = self->child && !self->tracer.attached ? WSTOPSIG(status) : 0;
     }
 }
 
@@ -272,6 +272,18 @@ static void follow_terminal(struct supervisor *self, bool resumed)
         (void)kill(0, SIGWINCH);
 }
 
+static void forward(struct supervisor *self, int number)
+{
+    sigset_t pending;
+    (void)kill(self->child, number);
+    if (number != SIGCONT)
+        return;
+    self->heard_stop = 0;
+    /* The shell has continued the whole job already, so this copy may have undone the user's next Ctrl-Z. */
+    if (sigpending(&pending) == 0 && sigismember(&pending, SIGTSTP))
+        (void)kill(self->child, SIGTSTP);
+}
+
 static void handle_signal(struct supervisor *self, const struct signalfd_siginfo *info)
 {
     int number = (int)info->ssi_signo;
@@ -288,7 +300,7 @@ static void handle_signal(struct supervisor *self, const struct signalfd_siginfo
         self->reaping = true;
     else if (self->child && info->ssi_code != SI_TIMER && info->ssi_pid != (uint32_t)getpid()
              && (!typed || getpgid(self->child) != getpgrp()))
-        (void)kill(self->child, number);
+        forward(self, number);
 }
 
 static bool output_is_done(const struct supervisor *self)
@@ -349,7 +361,10 @@ static void turn(struct supervisor *self)
     bool overdue = !self->child && now >= self->output_until;
     if (poll(watched, 2 + 2 * self->relay_count, time_to_wait(self, now)) < 0)
         return;
-    /* Signals come first: a SIGCONT that was passed on after the output could undo the user's next Ctrl-Z. */
+    /* Once the gate has reaped the command, that number must get no signal. */
+    if (watched[1].revents)
+        hear_gate(self);
+    /* Signals come next: a SIGCONT that was passed on after the output could undo the user's next Ctrl-Z. */
     ssize_t size = watched[0].revents ? read(self->signals, infos, sizeof infos) : 0;
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *infos; i++)
         handle_signal(self, &infos[i]);
@@ -361,8 +376,9 @@ static void turn(struct supervisor *self)
             && relay_is_done(&self->relays[i]) && watched[3 + 2 * i].fd >= 0)
             release(self->relays[i].to);
     }
-    if (watched[1].revents)
-        hear_gate(self);
+    if (self->heard_stop)
+        follow_stop(self, self->heard_stop);
+    self->heard_stop = 0;
     reap(self);
     keep_time(self, clock_milliseconds());
 }

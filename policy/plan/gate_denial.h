@@ -8,6 +8,7 @@ enum gate_denial_kind {
     DENIED_PRIVATE_ADDRESS, /* A wildcard lists the name, which has a private address. */
     DENIED_LOCAL_ADDRESS,   /* The name is listed, and has an address that no name may lead to. */
     DENIED_HELLO,           /* The connection did not start with a TLS hello that names a host. */
+    DENIED_BY_PROXY,        /* The host is listed, and the caller's proxy would not open a tunnel to it. */
     DENIED_OWN_CONNECTION,  /* From here on, a denial has no host. */
     DENIED_OWN_SERVER,
     DENIED_UNIX_SERVER,
@@ -34,8 +35,7 @@ struct gate_denial gate_denial_of_host(enum gate_denial_kind kind, const char *h
 const char *gate_denial_line(struct arena *arena, const struct gate_denial *denial);
 /* What the command tried, such as "connect to example.com". */
 const char *gate_denial_text(struct arena *arena, const struct gate_denial *denial);
-/* Whether the host is just another of `all` with a domain after it, as a resolver makes when it tries its search list.
- */
+/* Whether the host is another of `all` with a domain after it, as a resolver makes from its search list. */
 bool gate_denial_is_echo(const struct gate_denial *denial, const struct gate_denial *all, size_t count);
 /* One sentence that names the denials and their lines; NULL if there are none. */
 const char *gate_denial_summary(struct arena *arena, const struct gate_denial *all, size_t count);

@@ -78,7 +78,8 @@ TEST(a_proxy_that_refuses_or_is_down_is_not_bypassed)
 {
     start_behind_proxy();
     fence("connect = www.example.com\nconnect = unknown.example.com");
-    assert_probe(confined("reach unknown.example.com 443"), "ECONNRESET|ECONNREFUSED");
+    assert_err_has(assert_probe(confined("reach unknown.example.com 443"), "ECONNRESET|ECONNREFUSED"),
+                   "unknown.example.com (the proxy refused it)");
     assert_contains(rig_tunnels(), "CONNECT unknown.example.com:443");
     setenv("HTTPS_PROXY", "http://" RIG_PROXY_HOST ":3129", 1);
     assert_stopped("reach www.example.com 443");

@@ -149,6 +149,20 @@ TEST(new_terminals_work_and_those_outside_are_out_of_reach)
     assert_out_has(finish(start_on_terminal("stile -c 'echo one >/dev/tty; echo two >/dev/stdout'")), "one\r\ntwo\r\n");
 }
 
+TEST(own_servers_work_in_the_private_directories_also_for_a_later_launch)
+{
+    isolate("network = own");
+    const char *each = "for at in 127.0.0.1 ./socket /tmp/socket ~/socket; do probe talk_to_self $at || exit; done";
+    assert_probe(run("stile -- sh -c '%s; cd /tmp; probe talk_to_self ./relative'", each), "ok");
+    await_output(start("exec stile -- probe serve /tmp/server"), "listening");
+    assert_probe(run("stile -- probe reach_unix /tmp/server"), "ok");
+
+    struct server outside = serve_unix(SOCK_STREAM, "outsider");
+    assert_probe(run("stile -- sh -c 'ln -s $PWD/outsider /tmp/link; probe unix_send /tmp/link'"), "EACCES");
+    assert_string_equal(received(outside), "");
+    assert_probe(run("stile --socket outsider -- probe unix_send /tmp/link"), "ok");
+}
+
 TEST(system_v_memory_is_the_launchs_own)
 {
     int outside = shmget(IPC_PRIVATE, 4096, 0600);

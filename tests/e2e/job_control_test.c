@@ -9,8 +9,11 @@
 #define CTRL_Z "\032"
 #define CTRL_BACKSLASH "\034"
 
-/* With masking the output takes a pseudo-terminal of stile's, and without it the real one. */
-static const char *const mask_lines[] = {"mask = yes", "mask = no"};
+/*
+ * With masking the output takes a pseudo-terminal of stile's, and without it the real one. With a gate the command is
+ * not stile's own child.
+ */
+static const char *const ways[] = {"mask = yes", "mask = no", "network = own"};
 
 static struct process *start_shell(void)
 {
@@ -46,8 +49,8 @@ static bool is_stopped(pid_t pid)
 
 TEST(ctrl_c_ends_the_command_and_the_loop_that_runs_it)
 {
-    for (size_t i = 0; i < LENGTH_OF(mask_lines); i++) {
-        deployment(.script = "exec probe wait", .program = mask_lines[i]);
+    for (size_t i = 0; i < LENGTH_OF(ways); i++) {
+        deployment(.script = "exec probe wait", .program = ways[i]);
         struct process *shell = start_shell();
         type(shell, "for i in 1 2; do " DEPLOY "; touch went-on; done\n", "waiting");
         send_input(shell, CTRL_C);
@@ -77,9 +80,9 @@ TEST(each_key_reaches_a_command_that_handles_it_exactly_once)
 
 TEST(ctrl_z_stops_the_job_and_fg_resumes_it_again_and_again)
 {
-    for (size_t i = 0; i < LENGTH_OF(mask_lines); i++) {
+    for (size_t i = 0; i < LENGTH_OF(ways); i++) {
         deployment(.script = "echo $$ >pid; echo ready; while read -r word; do echo \"<$word>\"; done; exit 7",
-                   .program = mask_lines[i]);
+                   .program = ways[i]);
         struct process *shell = start_shell();
         type(shell, DEPLOY "\n", "ready");
         for (int round = 0; round < 3; round++) {
@@ -109,38 +112,60 @@ TEST(bg_lets_a_stopped_job_finish_and_its_output_is_still_masked)
 
 TEST(a_background_job_that_wants_input_stops_until_it_is_brought_forward)
 {
-    deployment(.script = "read -r word; echo \"<$word>\"");
-    struct process *shell = start_shell();
-    type(shell, DEPLOY " &\n", "Stopped");
-    type(shell, "fg\n", "fg\r\n");
-    await_output(shell, "deploy.sh");
-    type(shell, "yes\n", "<yes>");
-    expect_status(shell, 0);
-    leave(shell);
+    for (size_t i = 0; i < LENGTH_OF(ways); i++) {
+        deployment(.script = "read -r word; echo \"<$word>\"", .program = ways[i]);
+        struct process *shell = start_shell();
+        type(shell, DEPLOY " &\n", "Stopped");
+        type(shell, "fg\n", "fg\r\n");
+        await_output(shell, "deploy.sh");
+        type(shell, "yes\n", "<yes>");
+        expect_status(shell, 0);
+        leave(shell);
+    }
 }
 
 TEST(a_command_that_suspends_itself_gives_the_prompt_back)
 {
-    deployment(.script = "kill -$1 $$; echo resumed");
-    struct process *shell = start_shell();
-    type(shell, DEPLOY " TSTP\n", "Stopped");
-    type(shell, "fg\n", "resumed");
-    expect_status(shell, 0);
-    type(shell, DEPLOY " STOP\n", "Stopped");
-    type(shell, "fg\n", "resumed");
-    expect_status(shell, 0);
-    leave(shell);
+    for (size_t i = 0; i < LENGTH_OF(ways); i++) {
+        deployment(.script = "kill -$1 $$; echo resumed", .program = ways[i]);
+        struct process *shell = start_shell();
+        type(shell, DEPLOY " TSTP\n", "Stopped");
+        type(shell, "fg\n", "resumed");
+        expect_status(shell, 0);
+        type(shell, DEPLOY " STOP\n", "Stopped");
+        type(shell, "fg\n", "resumed");
+        expect_status(shell, 0);
+        leave(shell);
+    }
+}
+
+TEST(a_job_that_was_stopped_from_outside_stays_awake_after_fg)
+{
+    for (size_t i = 0; i < LENGTH_OF(ways); i++) {
+        deployment(.script = "echo $$ >pid; echo ready; read -r word; echo \"<$word>\"", .program = ways[i]);
+        struct process *shell = start_shell();
+        type(shell, DEPLOY "\n", "ready");
+        kill(-getpgid(pid_in("pid")), SIGSTOP);
+        await_output(shell, "Stopped");
+        expect_status(shell, 128 + SIGSTOP);
+        type(shell, "fg\n", "deploy.sh");
+        type(shell, "again\n", "<again>");
+        expect_status(shell, 0);
+        leave(shell);
+    }
 }
 
 TEST(the_shell_can_kill_a_stopped_job)
 {
-    deployment(.script = "echo $$ >pid; exec probe wait");
-    struct process *shell = start_shell();
-    type(shell, DEPLOY "\n", "waiting");
-    type(shell, CTRL_Z, "Stopped");
-    type(shell, "kill %1\n", "Terminated");
-    assert_false(is_running(pid_in("pid")));
-    leave(shell);
+    for (size_t i = 0; i < LENGTH_OF(ways); i++) {
+        deployment(.script = "echo $$ >pid; exec probe wait", .program = ways[i]);
+        struct process *shell = start_shell();
+        type(shell, DEPLOY "\n", "waiting");
+        type(shell, CTRL_Z, "Stopped");
+        type(shell, "kill %1\n", "Terminated");
+        assert_false(is_running(pid_in("pid")));
+        leave(shell);
+    }
 }
 
 TEST(a_timeout_runs_out_for_a_stopped_job_too)

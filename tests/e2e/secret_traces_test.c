@@ -1,5 +1,6 @@
 /* What a secret leaves behind: the copy that `deliver = file` makes, core files, and stile's own memory. */
 #include "e2e/deployment.h"
+#include "e2e/gate.h"
 
 #include <fcntl.h>
 
@@ -167,6 +168,31 @@ ROOT_TEST(the_supervisor_wipes_a_secret_that_it_does_not_need_for_masking)
     /* AddressSanitizer keeps a copy of the environment. */
     if (!stile_is_instrumented())
         assert_false(supervisor_holds_token("env = CI_TOKEN", "mask = no"));
+}
+
+ROOT_TEST(the_gate_and_its_worker_hold_no_secret_and_no_capability)
+{
+    const char *const sources[] = {"file = ../outside/token", AS_FILE, "dotenv = ~/keys.env", "env = CI_TOKEN"};
+    write_file("../home/keys.env", "DEPLOY_TOKEN='" TOKEN "'\n");
+    start_two_hosts();
+    /* AddressSanitizer keeps a copy of the environment. */
+    for (size_t i = 0; i < LENGTH_OF(sources) - stile_is_instrumented(); i++) {
+        pid_t stiles[MAX_STILES];
+        size_t filtered = 0;
+        deployment(.sources = sources[i], .program = "connect = www.example.com",
+                   .script = "probe reach www.example.com 443 && echo ready; read -r; exit 0");
+        struct process *launch = start_and_await(text("%s exec " DEPLOY, i == 3 ? "CI_TOKEN=" TOKEN : ""));
+        int filters = number_after("Seccomp_filters:", read_file("/proc/self/status"));
+        assert_int_equal(find_stiles(stiles), 3);
+        for (size_t each = 0; each < 3; each++) {
+            const char *status = read_file(text("/proc/%d/status", stiles[each]));
+            assert_int_equal(memory_holds_token(stiles[each]), stiles[each] == launch->pid);
+            assert_contains(status, "CapPrm:\t0000000000000000");
+            filtered += number_after("Seccomp_filters:", status) > filters;
+        }
+        assert_int_equal(filtered, 1);
+        assert_status(finish(launch), 0);
+    }
 }
 
 TEST(a_command_cannot_read_the_supervisor_that_holds_a_secret)

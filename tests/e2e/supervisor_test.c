@@ -6,6 +6,7 @@ static const char *const supervised[] = {
     DEPLOY,
     "stile -- ./unmasked.sh",
     "stile --timeout 10m -- bash -c",
+    "stile --network own -- bash -c",
 };
 
 static void set_up(void)
@@ -20,7 +21,8 @@ TEST(stile_stays_as_the_parent_only_where_it_has_work_to_do)
     set_up();
     struct result plain = run("exec stile --limit 'nofile 64' -- bash -c 'echo $$'");
     assert_prints(plain, text("%d\n", plain.pid));
-    for (size_t way = 0; way < LENGTH_OF(supervised); way++) {
+    /* In the last way a gate stands between the two. */
+    for (size_t way = 0; way < LENGTH_OF(supervised) - 1; way++) {
         struct result result = run("exec %s 'echo $PPID'", supervised[way]);
         assert_prints(result, text("%d\n", result.pid));
     }

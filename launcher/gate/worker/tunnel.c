@@ -211,6 +211,8 @@ static void read_proxy_reply(struct tunnel *tunnel, uint32_t events)
     int socket = tunnel->host.watch.descriptor;
     ssize_t count = recv(socket, header, sizeof header, MSG_PEEK);
     enum proxy_reply reply = proxy_read_reply((struct bytes){header, count < 0 ? 0 : (size_t)count}, &length);
+    if (reply == PROXY_REFUSED)
+        resolver_deny(tunnel->all->resolver, DENIED_BY_PROXY, tunnel->target.name, tunnel->port);
     if (reply == PROXY_CONNECTED && recv(socket, header, length, 0) == (ssize_t)length) {
         set_stage(tunnel, FLOWING);
         flow(tunnel);
