@@ -54,6 +54,7 @@ int main(void) { puts("Hello from inside the fence."); }
 END
 cat >"$home/app/deploy.sh" <<'END'
 #!/bin/sh
+if [ -f settings.sh ]; then . ./settings.sh; fi
 echo "Deploying to $1 with token ${DEPLOY_TOKEN:-(none)}"
 END
 chmod +x "$home/app/deploy.sh"
@@ -81,6 +82,8 @@ path = ./deploy.sh
 tier = high
 args = staging
 secret = DEPLOY_TOKEN
+workdir = copy
+connect = deploy.example.com
 END
 step 0 deploy 'stile trust >/dev/null && stile pin'
 step 0 'token ***' 'stile -- ./deploy.sh staging'
@@ -89,7 +92,11 @@ say "4. Nothing else gets it: not a shell that runs the script, nor other argume
 step 0 'token (none)' 'stile -- sh deploy.sh staging'
 step 126 'stile:' 'stile -- ./deploy.sh production'
 
-say "5. A command edits the script to leak the token. The edited script is refused."
+say "5. A command plants a file that the script would load. The script starts in a copy, where there is no such file."
+step 0 '' "stile -c 'echo \"echo planted; exit 1\" >settings.sh'"
+step 0 'token ***' 'stile -- ./deploy.sh staging'
+
+say "6. A command edits the script to leak the token. The edited script is refused."
 step 0 '' "stile -- sed -i '2a printenv DEPLOY_TOKEN >stolen' deploy.sh"
 step 126 'stile pin' 'stile -- ./deploy.sh staging'
 [[ ! -e $home/app/stolen ]]

@@ -33,7 +33,9 @@ static const char examples[] =
     "# tier = high\n"
     "# args = staging\n"
     "# secret = DEPLOY_TOKEN\n"
-    "# connect = 443\n";
+    "# workdir = copy      # it starts among reviewed files alone; 'with' adds more\n"
+    "# data = -dist        # what it deploys\n"
+    "# connect = deploy.example.com\n";
 
 struct project {
     struct arena *arena;

@@ -108,6 +108,11 @@ static bool review_data(const struct resolved_policy *resolved, const struct pro
                        "program %s would start inside its data, which nobody reviews; name only what it deploys, "
                        "such as a build's output",
                        program->name);
+    if (text_equal(path_name(data->written), ".git"))
+        return FAIL_AT(err, line,
+                       "git would run what a sandbox put in the settings and hooks of %s; name a file from 'git bundle "
+                       "create' instead",
+                       line->text);
     const struct entry *const others[] = {program->path, program->with.first, line->next};
     for (size_t i = 0; i < COUNT(others); i++) {
         const struct entry *other = find_overlap(resolved, others[i], data->written);

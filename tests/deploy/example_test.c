@@ -10,7 +10,6 @@ NEEDS_SOURCE(examples)
 
 static void need_programs(void)
 {
-    need_abi(ABI_TCP);
     need_program("age");
     need_program("curl");
     need_program("python3");

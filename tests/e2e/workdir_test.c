@@ -32,8 +32,13 @@ TEST(the_copy_can_be_written_and_run_leaves_the_originals_alone_and_goes_afterwa
 
 TEST(the_copy_works_in_a_mount_namespace_too)
 {
-    list_deploy_script("#!/bin/sh -e\necho new >made; cat made\n", "protect = stile.policy", COPY);
-    assert_prints(run(DEPLOY), "new\n");
+    static const char *const lines[] = {"protect = stile.policy", "isolate = yes"};
+    write_file("dist/page", "page\n");
+    for (size_t i = 0; i < LENGTH_OF(lines); i++) {
+        list_deploy_script("#!/bin/sh -e\ncp /bin/cat built; ./built dist/page\n", lines[i], COPY "data = dist");
+        assert_prints(run(DEPLOY), "page\n");
+        assert_prints(run("env -u XDG_RUNTIME_DIR " DEPLOY), "page\n");
+    }
 }
 
 TEST(another_sandbox_can_neither_read_nor_write_the_copy)
@@ -175,6 +180,8 @@ TEST(hidden_files_are_left_out_of_the_data)
     assert_status(run("mkdir -p dist/private && touch dist/.env dist/page && mkfifo dist/private/pipe"), 0);
     list_deploy_script(LISTS_FILES, "hide = dist/.env\nhide = dist/private", COPY "data = dist");
     assert_prints(run(DEPLOY), "./deploy.sh\n./dist\n./dist/page\n");
+    list_deploy_script(LISTS_FILES, "blank = dist/.e*\nblank = dist/private", COPY "data = dist");
+    assert_prints(run(DEPLOY), "./deploy.sh\n./dist\n./dist/page\n");
     assert_status(run("mv dist kept && ln -s kept/private dist"), 0);
     list_deploy_script(LISTS_FILES, "hide = kept/private", COPY "data = dist");
     assert_data_refused(125, "is hidden or outside the grants");
@@ -196,6 +203,7 @@ TEST(data_may_not_share_a_place_with_reviewed_files_or_be_where_the_program_star
     const char *const faults[][2] = {{"data = dist", "add 'workdir = copy'"},
                                      {COPY "data = .", "would start inside its data"},
                                      {COPY "data = dist\nchdir = dist/sub", "would start inside its data"},
+                                     {COPY "data = .git", "git bundle"},
                                      {COPY "data = ops", "overlaps 'path = ops/deploy.sh'"},
                                      {COPY "data = dist\nwith = dist/sub", "overlaps 'with = dist/sub'"},
                                      {COPY "data = dist/sub\nwith = dist", "overlaps 'with = dist'"},
