@@ -1,6 +1,7 @@
 #!/bin/sh
 # A PreToolUse hook for Claude Code: rewrites each shell command to `stile -p POLICY -c QUOTED`.
 # Usage: hook.sh POLICY [STILE], both absolute. It gives no permission decision, so the prompt stays as it was.
+# Name it in ~/.claude/settings.json: a project's settings are not read when Claude Code starts in a subdirectory.
 set -eu
 
 # Status 2 blocks the call. After any other failure, Claude Code would run the command as it was, unconfined.
@@ -13,6 +14,7 @@ stile=${2:-$(command -v stile || true)}
 
 if [ "${policy#/}" = "$policy" ] || [ ! -f "$policy" ]; then
     echo "stile hook: the first argument must be the absolute path of a policy, not '$policy'" >&2
+    echo "stile hook: start Claude Code in the directory that holds stile.policy, or run 'stile init'" >&2
     exit 2
 fi
 if [ "${stile#/}" = "$stile" ] || [ ! -x "$stile" ]; then

@@ -97,11 +97,13 @@ static const char *profile_line(struct arena *arena, const struct suggester *sug
 {
     for (size_t i = 0; i < suggester->profile_count; i++) {
         const struct built_in_profile *profile = &built_in_profiles[i];
+        /* An agent's profile also opens hosts and the broker, which is too much to offer for one file. */
+        bool offered = *profile->name != '.' && !strstr(profile->text, "\nuse = .agent\n");
         FOR_EACH (grant, suggester->profiles[i])
             if (grant->entry->origin.file == profile->file && grant->access & access
                 && path_covers(grant->path->path, path))
-                return *profile->name == '.' ? suggest_line(arena, suggester, grant->path->path, access)
-                                             : value_line(arena, "use", profile->name);
+                return offered ? value_line(arena, "use", profile->name)
+                               : suggest_line(arena, suggester, grant->path->path, access);
     }
     return NULL;
 }

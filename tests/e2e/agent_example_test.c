@@ -1,4 +1,4 @@
-/* examples/agent, installed as its README says. A shell stands in for Claude Code. */
+/* The hook of examples/agent, installed as its README says. A shell stands in for Claude Code. */
 #include "e2e/allowlist.h"
 
 NEEDS_SOURCE(examples)
@@ -173,43 +173,4 @@ TEST(the_hook_takes_no_program_from_the_callers_path)
     assert_out_has(call_hook(input_for("ls")), "-c 'ls'");
     assert_never_shows(run(EXAMPLE "/hook.sh $PROJECT/stile.policy <$SCRATCH/input"), ".venv");
     assert_absent("../outside/made");
-}
-
-/* Installs a stand-in where the agent's installer would, and runs it on `script` with the README's command. */
-static struct result run_agent(const char *script)
-{
-    write_script(text("%s/claude/versions/1", scratch.data), "#!/bin/sh\n%s\n", script);
-    return run("install -D -m 644 " EXAMPLE "/agent.policy ~/.config/stile/agent.policy\n"
-               "mkdir -p ~/.local/bin; ln -sf ../share/claude/versions/1 ~/.local/bin/claude\n"
-               "export PATH=~/.local/bin:$PATH ANTHROPIC_API_KEY=key AWS_SECRET_ACCESS_KEY=other\n"
-               "eval \"$(grep -o 'stile -p .* -- claude$' " EXAMPLE "/README.md)\"");
-}
-
-TEST(a_whole_agent_works_in_the_project_and_keeps_its_login)
-{
-    need_abi(ABI_TCP);
-    skip_unless(namespaces_work(), "mount namespaces");
-    need_program("git");
-    assert_status(run("git init -q"), 0);
-    assert_prints(run_agent("echo \"$ANTHROPIC_API_KEY[$AWS_SECRET_ACCESS_KEY]\"; echo login >~/.claude.json\n"
-                            "echo code >main.c; git add main.c; git -c user.name=a -c user.email=a@b commit -qm one"),
-                  "key[]\n");
-    assert_prints(run_agent("cat ~/.claude.json; git log --format=%s"), "login\none\n");
-    assert_status(run("stile -p ~/.config/stile/agent.policy --root . why connect 443"), 0);
-    assert_status(run("stile -p ~/.config/stile/agent.policy --root . why connect 22"), 1);
-}
-
-TEST(a_whole_agent_reaches_neither_credentials_nor_what_runs_outside)
-{
-    need_abi(ABI_TCP);
-    skip_unless(namespaces_work(), "mount namespaces");
-    write_file(text("%s/.ssh/key", scratch.home), "private\n");
-    write_file(".env", "A=private\n");
-    write_file(".claude/settings.json", "{}\n");
-    make_directory(".git/hooks");
-    const char *script = text("echo started; cat %s/.ssh/key .env; touch .git/hooks/pre-commit && echo hooked\n"
-                              "rm .claude/settings.json && echo removed",
-                              scratch.home);
-    assert_string_equal(run_agent(script).out, "started\n");
-    assert_prints(run("~/.local/bin/claude"), "started\nprivate\nA=private\nhooked\nremoved\n");
 }

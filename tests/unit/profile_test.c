@@ -1,6 +1,7 @@
 /* Profiles: the built-in ones, and how a `use` line splices one in. */
 #include "world.h"
 
+#include "policy/base/glob.h"
 #include "policy/plan/suggest.h"
 
 /* The user's profiles, as pairs of a name and its text. The text of "unreadable" is an error. */
@@ -126,10 +127,13 @@ TEST(no_built_in_profile_needs_a_path_opens_more_than_its_own_hosts_or_writes_ou
         struct grants lines = {0};
         assert_ok(profile_add_built_in(arena, &lines, profile->name, &err));
         assert_true(lines.paths.first || lines.ports.first || text_equal(profile->name, "worktree"));
-        assert_true(!lines.network && !lines.any_socket);
+        bool for_agent = glob_list_match(".agent claude codex gemini opencode", profile->name);
+        assert_true(for_agent ? lines.network->number == NETWORK_OWN : !lines.network && !lines.broker);
+        assert_null(lines.any_socket);
         FOR_EACH (entry, lines.ports.first)
-            assert_true(text_equal(profile->name, "github") && entry->host->name
-                        && strstr(entry->host->name, "github"));
+            assert_true(for_agent ? entry->host->kind == HOST_NAME && entry->host->port == 443
+                                  : text_equal(profile->name, "github") && entry->host->name
+                                        && strstr(entry->host->name, "github"));
         FOR_EACH (entry, lines.paths.first) {
             assert_true(entry->built_in && entry->optional);
             assert_true(entry->key != KEY_SOCKET || text_equal(profile->name, "ssh-agent"));

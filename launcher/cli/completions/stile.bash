@@ -66,7 +66,7 @@ _stile_offer() {
     --unlisted) fixed='run refuse' ;;
     --require) fixed='files network sockets processes signals metadata' ;;
     --use)
-        fixed='dotnet git github go java node pty python ruby rust shm ssh-agent worktree'
+        fixed='claude codex dotnet gemini git github go java node opencode pty python ruby rust shm ssh-agent worktree'
         for word in "${XDG_CONFIG_HOME:-$HOME/.config}"/stile/profiles/*.policy; do
             word=${word##*/}
             # compgen would expand a name that holds anything else.

@@ -70,7 +70,7 @@ if [[ -n $option ]]; then
     --unlisted) fixed=(run refuse) ;;
     --require) fixed=(files network sockets processes signals metadata) ;;
     --use)
-        fixed=(dotnet git github go java node pty python ruby rust shm ssh-agent worktree)
+        fixed=(claude codex dotnet gemini git github go java node opencode pty python ruby rust shm ssh-agent worktree)
         fixed+=(${XDG_CONFIG_HOME:-$HOME/.config}/stile/profiles/*.policy(N:t:r))
         ;;
     esac

@@ -1,0 +1,89 @@
+/* The profiles of the coding agents, with a script in each agent's place. tests/agents runs the real ones. */
+#include "e2e/allowlist.h"
+
+static const char *const agents[] = {"claude", "codex", "gemini", "opencode"};
+/* With `isolate` the grants beneath the home are mounts, and without it they are links. */
+static const char *const homes[] = {"isolate = no", "isolate = yes"};
+
+TEST(an_agent_starts_from_wherever_its_installer_puts_it_and_finds_its_own_files)
+{
+    static const char *const installs[][3] = {
+        {"claude", ".local/bin", ".local/share/claude/versions"},
+        {"codex", ".local/bin", ".codex/packages/standalone/current"},
+        {"opencode", ".opencode/bin", ".opencode/bin"},
+        {"gemini", ".local/bin", ".local/lib/node_modules/gemini"},
+        {"gemini", ".npm-global/bin", ".npm-global/lib/node_modules/gemini"},
+        {"codex", ".nvm/versions/node/v22/bin", ".nvm/versions/node/v22/lib/node_modules/codex"},
+        {"opencode", ".bun/bin", ".bun/install/global/node_modules/opencode"},
+    };
+    for (size_t i = 0; i < LENGTH_OF(installs); i++) {
+        const char *agent = installs[i][0];
+        const char *bin = text("%s/%s", scratch.home, installs[i][1]);
+        const char *files = text("%s/%s", scratch.home, installs[i][2]);
+        write_script(text("%s/program", files), "#!/bin/sh\ncat \"$(dirname \"$(readlink -f \"$0\")\")/data\"\n");
+        write_file(text("%s/data", files), "started\n");
+        assert_prints(run("mkdir -p %s && ln -sfr %s/program %s/%s", bin, files, bin, agent), "");
+        for (size_t j = 0; j < LENGTH_OF(homes); j++) {
+            fence("%s", homes[j]);
+            struct result refusal = run("PATH=%s:$PATH stile -- %s", bin, agent);
+            assert_never_shows(assert_refused(refusal, 126, "outside what may be executed"), text("use = %s", agent));
+            assert_prints(run("PATH=%s:$PATH stile --use %s -- %s", bin, agent, agent), "started\n");
+        }
+    }
+}
+
+TEST(an_agent_reads_the_users_instructions_but_no_sign_in_settings_or_history)
+{
+    static const char *const instructions[] = {".claude/CLAUDE.md", ".codex/AGENTS.md", ".gemini/GEMINI.md",
+                                               ".config/opencode/AGENTS.md"};
+    static const char private[] =
+        ".claude.json .claude/.credentials.json .claude/settings.json .claude/projects/other .codex/auth.json "
+        ".codex/config.toml .gemini/oauth_creds.json .gemini/.env .config/opencode/opencode.json "
+        ".local/share/opencode/auth.json .npmrc .npm-global/etc/npmrc .local/bin/script .ssh/id";
+    assert_prints(run("cd; for name in %s; do mkdir -p $(dirname $name); echo token >$name; done", private), "");
+    for (size_t i = 0; i < LENGTH_OF(agents); i++) {
+        write_file(text("%s/%s", scratch.home, instructions[i]), "instructions\n");
+        for (size_t j = 0; j < LENGTH_OF(homes); j++) {
+            fence("%s", homes[j]);
+            struct result result = run("stile --use %s -- sh -c 'cd; echo changed >>%s; cat %s; cd $0; cat %s' $HOME",
+                                       agents[i], instructions[i], instructions[i], private);
+            assert_string_equal(result.out, "instructions\n");
+        }
+    }
+}
+
+TEST(an_agent_gets_its_own_key_and_hosts_and_no_others)
+{
+    static const char *const owns[][3] = {
+        {"claude", "CLAUDE_CODE_OAUTH_TOKEN", "platform.claude.com"},
+        {"codex", "CODEX_API_KEY", "auth.openai.com"},
+        {"gemini", "GEMINI_API_KEY", "oauth2.googleapis.com"},
+        {"opencode", "OPENCODE_API_KEY", "opencode.ai"},
+    };
+    fence("");
+    setenv("ANTHROPIC_ADMIN_KEY", "admin-value", 1);
+    for (size_t i = 0; i < LENGTH_OF(owns); i++)
+        setenv(owns[i][1], text("%s-value", owns[i][0]), 1);
+    for (size_t i = 0; i < LENGTH_OF(owns); i++) {
+        assert_prints(run("stile --use %s -- env | grep -e -value", owns[i][0]),
+                      text("%s=%s-value\n", owns[i][1], owns[i][0]));
+        assert_status(run("stile --use %s why connect %s", owns[i][0], owns[i][2]), 0);
+        assert_status(run("stile --use %s why connect storage.googleapis.com", owns[i][0]), 1);
+    }
+}
+
+TEST(an_agent_has_a_broker_unless_the_policy_says_no)
+{
+    list_deploy_script(REVIEWED_SCRIPT, "", "");
+    for (size_t i = 0; i < LENGTH_OF(agents); i++)
+        assert_prints(run("stile --use %s -- sh -c 'stile -- ./deploy.sh'", agents[i]), REVIEWED_OUTPUT);
+    list_deploy_script(REVIEWED_SCRIPT, "broker = no", "");
+    assert_never_shows(assert_fails(run("stile --use claude -- sh -c 'stile -- ./deploy.sh'")), DEPLOY_TOKEN);
+}
+
+TEST(a_users_own_profile_of_the_same_name_wins)
+{
+    fence("");
+    write_file(text("%s/stile/profiles/claude.policy", scratch.config), "set = OWN=yes\n");
+    assert_prints(run("stile --use claude -c 'echo $OWN$DISABLE_AUTOUPDATER'"), "yes\n");
+}
