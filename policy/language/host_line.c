@@ -35,6 +35,7 @@ bool host_name_normalize(struct bytes text, char name[HOST_NAME_SIZE])
     size_t label = 0; /* Where the current one starts. */
     if (length >= HOST_NAME_SIZE)
         return false;
+    memset(name, 0, HOST_NAME_SIZE);
     for (size_t i = 0; i < length; i++) {
         char byte = text.data[i];
         name[i] = (char)(byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte);
@@ -43,7 +44,6 @@ bool host_name_normalize(struct bytes text, char name[HOST_NAME_SIZE])
         else if (!byte || !strchr("abcdefghijklmnopqrstuvwxyz-_" DIGITS, name[i]) || i - label >= LABEL_MAX)
             return false;
     }
-    name[length] = '\0';
     /* Resolvers take 2130706433, 0177.1 and 0x7f000001 for addresses. */
     const char *last = name + label;
     return *last && !is_made_of(last, DIGITS "-")

@@ -29,6 +29,18 @@ TEST(a_name_is_reached_over_ipv6)
     assert_stopped("reach_instead v6:www.example.com 2001:db8::9 22");
 }
 
+TEST(a_host_is_reached_over_ipv4_when_none_of_its_many_ipv6_addresses_has_a_route)
+{
+    const char *addresses = "203.0.113.6";
+    for (int i = 1; i <= 9; i++)
+        addresses = text("%s 2001:db8:9::%d", addresses, i);
+    start_two_hosts();
+    rig_name("many.example.com", addresses);
+    fence("connect = many.example.com");
+    assert_probe(run("stile -- sh -c 'probe lookup many.example.com && probe reach v6:many.example.com 443'"), "ok");
+    assert_string_equal(rig_arrivals(), "203.0.113.6:443\n");
+}
+
 TEST(an_address_is_reached_by_its_own_line_in_any_spelling)
 {
     start_two_hosts();

@@ -98,48 +98,68 @@ static void flow(struct tunnel *tunnel)
         end(tunnel, false);
 }
 
+/* Returns a socket that is connecting, or -1. */
+static int dial(const struct endpoint *endpoint)
+{
+    int family = ip_is_v4(&endpoint->address) ? AF_INET : AF_INET6;
+    struct socket_address address = endpoint_to_address(endpoint, family);
+    int made = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    /* The command's own options stop at the worker, so these stand in for the ones that matter. */
+    socket_set_option(made, IPPROTO_TCP, TCP_NODELAY, 1);
+    socket_set_option(made, SOL_SOCKET, SO_KEEPALIVE, 1);
+    socket_set_option(made, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
+    if (connect(made, &address.any, address.length) == 0 || errno == EINPROGRESS)
+        return made;
+    (void)close(made);
+    return -1;
+}
+
+/* An attempt that is only slow goes on, unless another can take its place. */
 static void dial_next(struct tunnel *tunnel)
 {
     const struct resolver *resolver = tunnel->all->resolver;
     struct watch *watch = &tunnel->host.watch;
-    while (tunnel->tried < tunnel->candidate_count) {
-        struct endpoint endpoint = {tunnel->candidates[tunnel->tried++], tunnel->port, 0};
-        endpoint.port = tunnel->proxied ? resolver->rules->proxy->host.port : endpoint.port;
-        int family = ip_is_v4(&endpoint.address) ? AF_INET : AF_INET6;
-        struct socket_address address = endpoint_to_address(&endpoint, family);
-        loop_close(resolver->loop, watch);
-        watch->descriptor = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-        /* The command's own options stop at the worker, so these stand in for the ones that matter. */
-        socket_set_option(watch->descriptor, IPPROTO_TCP, TCP_NODELAY, 1);
-        socket_set_option(watch->descriptor, SOL_SOCKET, SO_KEEPALIVE, 1);
-        socket_set_option(watch->descriptor, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_SECONDS);
-        bool started = connect(watch->descriptor, &address.any, address.length) == 0 || errno == EINPROGRESS;
-        if (started && loop_add(resolver->loop, watch, EVENTS)) {
-            set_stage(tunnel, DIALLING);
-            tunnel->patience_ends = clock_milliseconds() + PATIENCE_MILLISECONDS;
-            return;
-        }
-    }
-    end(tunnel, true);
+    uint16_t port = tunnel->proxied ? resolver->rules->proxy->host.port : tunnel->port;
+    int next = -1;
+    while (next < 0 && tunnel->tried < tunnel->candidate_count)
+        next = dial(&(struct endpoint){tunnel->candidates[tunnel->tried++], port, 0});
+    if (next < 0 && watch->descriptor >= 0)
+        return;
+    loop_close(resolver->loop, watch);
+    watch->descriptor = next;
+    set_stage(tunnel, DIALLING);
+    tunnel->patience_ends = clock_milliseconds() + PATIENCE_MILLISECONDS;
+    if (!loop_add(resolver->loop, watch, EVENTS))
+        end(tunnel, true);
 }
 
-/* The address that the command dialled comes first, if it is one of this host's. Then come the newest. */
+/*
+ * The address that the command dialled comes first, if it is one of this host's. Then come the newest, of IPv4 and IPv6
+ * in turn: the command believes that it is connected, so it will not try the other family itself.
+ */
 static void gather_candidates(struct tunnel *tunnel, const char *name)
 {
     const struct resolver *resolver = tunnel->all->resolver;
+    const struct ip_address *dialled = &tunnel->target.address;
+    const struct ip_address *places[CANDIDATES_MAX] = {0};
+    size_t same_family = 2;
+    size_t other_family = 1;
     for (size_t i = resolver->known->count; i--;) {
         const struct known_host *known = &resolver->known->items[i];
+        size_t *place = ip_is_v4(&known->address) == ip_is_v4(dialled) ? &same_family : &other_family;
         if (!text_equal(known->name, name) || known->source == KNOWN_FOR_PROXY
             || (!tunnel->proxied && !gate_rules_allow(resolver->rules, known, tunnel->port)))
             continue;
-        struct ip_address address = known->address;
-        if (tunnel->candidate_count && ip_equal(&address, &tunnel->target.address)) {
-            address = tunnel->candidates[0];
-            tunnel->candidates[0] = known->address;
+        if (ip_equal(&known->address, dialled)) {
+            places[0] = &known->address;
+        } else if (*place < CANDIDATES_MAX) {
+            places[*place] = &known->address;
+            *place += 2;
         }
-        if (tunnel->candidate_count < CANDIDATES_MAX)
-            tunnel->candidates[tunnel->candidate_count++] = address;
     }
+    for (size_t i = 0; i < CANDIDATES_MAX; i++)
+        if (places[i])
+            tunnel->candidates[tunnel->candidate_count++] = *places[i];
 }
 
 static void looked_up(void *owner, enum dns_result result, const struct ip_address *addresses, size_t count);
@@ -245,6 +265,7 @@ static void host_ready(void *owner, uint32_t events)
     struct tunnel *tunnel = owner;
     note_events(&tunnel->host, events);
     if (tunnel->stage == DIALLING && events & (EPOLLERR | EPOLLHUP)) {
+        loop_close(tunnel->all->resolver->loop, &tunnel->host.watch);
         dial_next(tunnel);
     } else if (tunnel->stage == DIALLING && tunnel->proxied) {
         ask_proxy(tunnel);
