@@ -61,7 +61,9 @@ static void advise_on_holes(struct advice *advice, const struct launch *launch)
     open.length = 0;
     for (size_t i = 0; i < plan->hole_count; i++) {
         const struct grant *hole = &plan->holes[i];
+        /* git reads config.worktree only if its other settings say so. */
         if (hole->entry->key == KEY_PROTECT && hole->path->error
+            && !text_equal(hole->entry->text, ".git/config.worktree")
             && plan_judge(plan, hole->path->path, ACCESS_WRITE).allowed)
             text_add(&open, arena_format(advice->arena, "%s%s", open.length ? ", " : "", hole->entry->text));
     }

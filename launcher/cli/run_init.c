@@ -1,33 +1,39 @@
-/* `stile init`: a short policy that fits the project in the working directory. */
+/* `stile init`: a short policy that fits the project in the working directory, and that can be committed. */
 #include "launcher/cli/advice.h"
+#include "launcher/cli/dotenv_files.h"
 #include "launcher/cli/subcommands.h"
+#include "launcher/monitor/gate_link.h"
+#include "launcher/prepare/git.h"
 #include "launcher/system/atomic_file.h"
 #include "launcher/system/digest.h"
 #include "launcher/system/message.h"
-
-#include <errno.h>
-#include <limits.h>
+#include "policy/language/git_config.h"
 
 enum { SUBDIRECTORIES_MAX = 200 };
 
 static const struct {
-    const char *profile, *signs;
+    const char *profile, *signs, *install;
 } kinds[] = {
-    {"python", "pyproject.toml setup.cfg requirements*.txt Pipfile tox.ini .python-version pyvenv.cfg *.py"},
-    {"node", "package.json .nvmrc .node-version"},
-    {"rust", "Cargo.toml rust-toolchain*"},
-    {"go", "go.mod go.work"},
-    {"java", "pom.xml build.gradle* settings.gradle* *.java"},
+    {"python", "pyproject.toml setup.cfg requirements*.txt Pipfile tox.ini .python-version pyvenv.cfg *.py",
+     "pip install ..."},
+    {"node", "package.json .nvmrc .node-version", "npm install"},
+    {"rust", "Cargo.toml rust-toolchain*", "cargo fetch"},
+    {"go", "go.mod go.work", "go mod download"},
+    {"java", "pom.xml build.gradle* settings.gradle* *.java", "mvn package"},
+    {"dotnet", "*.csproj *.fsproj *.sln *.slnx", "dotnet restore"},
+    {"ruby", "Gemfile *.gemspec .ruby-version", "bundle install"},
 };
 
+/* They name commands that later run outside the fence, as advice_run_outside does, but few projects have them. */
+static const char *const run_outside_if_present[] = {".husky",    ".githooks",     ".codex",        ".gemini",
+                                                     ".opencode", "opencode.json", "opencode.jsonc"};
+
 static const char examples[] =
-    "\n# The network is off. Open a port here, or for one launch: stile --connect 443 -- COMMAND\n"
-    "# connect = 443\n"
+    "\n# No host is open. Allow one here, or for one launch: stile --connect HOST -- COMMAND\n"
+    "# connect = registry.example.com\n"
     "\n# A secret goes only to a listed, high-tier program. After editing: stile pin && stile trust\n"
     "# [secret DEPLOY_TOKEN]\n"
     "# env = DEPLOY_TOKEN\n"
-    "# file = ~/.config/example/token\n"
-    "#\n"
     "# [program deploy]\n"
     "# path = ./deploy.sh\n"
     "# tier = high\n"
@@ -41,11 +47,23 @@ struct project {
     struct arena *arena;
     struct directory directory;
     const char *signs[COUNT(kinds)]; /* For each kind, the file that showed it. */
-    bool git;
+    bool git, namespaces, gate;
     const char *outer_git; /* The repository's directory, where that is outside the root. */
-    const char *pointer;   /* A worktree's `commondir` file, which tells git where to find hooks and settings. */
-    struct text uses;
+    const char *hooks;     /* What holds core.hooksPath, where that is in the root. */
+    const struct dotenv_file *dotenv_files;
 };
+
+/* The policy's text, and the lists for telling the user about it. */
+struct draft {
+    const struct project *project;
+    struct text text;
+    const char *profiles, *protected, *dotenv_files[DOTENV_LINKED + 1];
+};
+
+static const struct resolved_path *find(const struct project *project, const char *name)
+{
+    return resolve_path(project->arena, path_join(project->arena, project->directory.path, name));
+}
 
 static void look_for_signs(struct project *project, const struct directory *directory, const char *prefix)
 {
@@ -66,39 +84,26 @@ static void look_for_signs(struct project *project, const struct directory *dire
     }
 }
 
-/* The place that one of git's one-line files points to, or NULL. */
-static const struct resolved_path *follow_pointer(struct arena *arena, const char *directory, const char *name,
-                                                  const char *prefix)
+static const char *find_hooks(const struct project *project)
 {
-    struct bytes bytes;
-    if (!file_read_path(arena, path_join(arena, directory, name), PATH_MAX, &bytes) || !text_starts(bytes.data, prefix))
+    struct arena *arena = project->arena;
+    const char *root = project->directory.path;
+    const char *repository = project->outer_git ? project->outer_git : path_join(arena, root, ".git");
+    struct bytes config;
+    const char *hooks = file_read_path(arena, path_join(arena, repository, "config"), POLICY_FILE_MAX, &config)
+                            ? git_config_get(git_config_parse(arena, config), "core.hookspath")
+                            : NULL;
+    if (!hooks || *hooks == '~')
         return NULL;
-    const char *target = bytes.data + strlen(prefix);
-    return resolve_path(arena, path_join(arena, directory, arena_copy(arena, target, strcspn(target, "\r\n"))));
+    hooks = path_normalize(arena, root, hooks);
+    if (text_equal(path_name(hooks), "_")) /* husky's hooks there run the scripts in the directory above. */
+        hooks = path_parent(arena, hooks);
+    return path_covers(root, hooks) && *path_beneath(root, hooks) ? path_beneath(root, hooks) : NULL;
 }
 
-/* A sandbox may have written the .git file, so it counts only if the repository points back at this checkout. */
-static const char *find_outer_git(struct arena *arena, const char *root, const char **pointer)
+static void note(struct arena *arena, const char **list, const char *item)
 {
-    const struct resolved_path *own = follow_pointer(arena, root, ".git", "gitdir: ");
-    struct bytes config;
-    if (!own || own->error || path_covers(root, own->path))
-        return NULL;
-    const struct resolved_path *back = follow_pointer(arena, own->path, "gitdir", "");
-    const struct resolved_path *common = follow_pointer(arena, own->path, "commondir", "");
-    if (back && common) {
-        *pointer = path_join(arena, own->path, "commondir");
-        bool sound = text_equal(back->path, path_join(arena, root, ".git"))
-                     && text_equal(path_join(arena, common->path, "worktrees"), path_parent(arena, own->path));
-        return sound ? common->path : NULL;
-    }
-    const char *line = file_read_path(arena, path_join(arena, own->path, "config"), POLICY_FILE_MAX, &config)
-                           ? strstr(config.data, "worktree = ")
-                           : NULL;
-    line = line ? line + strlen("worktree = ") : NULL; /* A submodule. */
-    return line && text_equal(path_normalize(arena, own->path, arena_copy(arena, line, strcspn(line, "\n"))), root)
-               ? own->path
-               : NULL;
+    *list = *list ? arena_format(arena, "%s, %s", *list, item) : item;
 }
 
 static void add_line(struct text *text, bool active, const char *key, const char *value, const char *comment)
@@ -109,62 +114,175 @@ static void add_line(struct text *text, bool active, const char *key, const char
                                     comment ? " # " : "", comment ? text_visible(text->arena, comment) : ""));
 }
 
-static void add_use(struct project *project, struct text *text, const char *profile, const char *sign)
+static void add_use(struct draft *draft, const char *profile, const char *sign)
 {
-    add_line(text, true, "use", profile, arena_format(project->arena, "found %s", sign));
-    text_add(&project->uses, arena_format(project->arena, "%s%s", project->uses.length ? ", " : "", profile));
+    add_line(&draft->text, true, "use", profile, arena_format(draft->text.arena, "found %s", sign));
+    note(draft->text.arena, &draft->profiles, profile);
 }
 
-static void add_hole(const struct project *project, struct text *text, bool active, const char *key, const char *name)
+static void add_grants(struct draft *draft)
 {
-    struct stat status = {0};
-    const struct resolved_path *file =
-        resolve_path(project->arena, path_join(project->arena, project->directory.path, name));
-    CLOSING int handle = resolved_reopen(file, O_PATH);
-    if (file->error == ENOTDIR || (text_equal(key, "hide") && S_ISDIR(file->mode)))
-        return; /* In a worktree .git is a file; and a directory called .env is a virtualenv. */
-    if (file->links || (S_ISREG(file->mode) && fstat(handle, &status) == 0 && status.st_nlink > 1))
-        add_line(text, false, key, name, "a link cannot be covered");
-    else
-        add_line(text, active, key,
-                 file->error || text_equal(key, "hide") ? arena_format(project->arena, "-%s", name) : name,
-                 text_equal(key, "hide")           ? "keep it in .gitignore, or 'git add -A' stops at it"
-                 : text_equal(name, ".git/config") ? "so run 'git remote add' and 'git push -u' outside"
-                                                   : NULL);
-}
-
-static struct bytes compose(struct project *project, bool holes)
-{
-    struct arena *arena = project->arena;
-    struct text text = {.arena = arena};
-    text_add(&text, "# Commands run by stile can use this directory and the system's programs, and nothing else.\n"
-                    "# 'stile --explain -- COMMAND' suggests lines to add; 'man stile.policy' lists the keys.\n"
-                    "# After any edit, run 'stile trust'.\n"
-                    "format = 1\nroot = .\n");
+    const struct project *project = draft->project;
+    add_line(&draft->text, true, "isolate", "yes", "a private home and /tmp, at their usual paths");
+    add_line(&draft->text, project->gate, "network", "own",
+             project->gate ? "its own servers, and no host" : "this machine cannot enforce it");
     if (project->git)
-        add_use(project, &text, "git", ".git");
+        add_use(draft, "git", ".git");
     for (size_t i = 0; i < COUNT(kinds); i++)
         if (project->signs[i])
-            add_use(project, &text, kinds[i].profile, project->signs[i]);
-    if (project->outer_git)
-        add_line(&text, true, "write", project->outer_git, "this checkout's repository");
+            add_use(draft, kinds[i].profile, project->signs[i]);
+    add_line(&draft->text, project->namespaces, "use", "worktree", "in a git worktree, its repository");
+    if (project->outer_git && !project->namespaces)
+        add_line(&draft->text, true, "write", project->outer_git, "this checkout's repository");
+    add_line(&draft->text, true, "use", "-personal", "your own lines, in ~/.config/stile/profiles/personal.policy");
+}
 
-    text_add(&text, "\n# What runs later outside the fence stays read-only. A leading '-' means: if it exists.\n");
-    text_add(&text,
-             holes ? "" : "# These lines need user namespaces, which this machine forbids; see stile-security(7).\n");
+/* Every line is optional, since a worktree or a sparse checkout may lack the file. */
+static void add_protection(struct draft *draft, const char *name)
+{
+    struct arena *arena = draft->text.arena;
+    const struct resolved_path *file = find(draft->project, name);
+    bool linked = file->links || (S_ISREG(file->mode) && file->name_count > 1);
+    bool active = draft->project->namespaces && !linked;
+    add_line(&draft->text, active, "protect", arena_format(arena, "-%s", name),
+             linked ? "a link cannot be covered" : NULL);
+    if (text_equal(name, ".git/config"))
+        add_line(&draft->text, active, "protect", "-.git/config.worktree", NULL);
+    if (text_equal(name, ".claude"))
+        add_line(&draft->text, active, "unprotect", "-.claude/worktrees", NULL);
+    if (active && !file->error)
+        note(arena, &draft->protected, name);
+}
+
+static void add_holes(struct draft *draft)
+{
+    const struct project *project = draft->project;
+    struct arena *arena = project->arena;
+    text_add(&draft->text,
+             "\n# What runs later outside the fence stays read-only. A leading '-' means: if it exists.\n");
+    if (!project->namespaces)
+        text_add(&draft->text,
+                 "# These lines need user namespaces, which this machine forbids; see stile-security(7).\n");
     for (const char *const *name = advice_run_outside; *name; name++)
-        add_hole(project, &text, holes, "protect", *name);
-    if (project->outer_git) {
-        add_hole(project, &text, holes, "protect", ".git");
-        add_hole(project, &text, holes, "protect", path_join(arena, project->outer_git, "hooks"));
-        add_hole(project, &text, holes, "protect", path_join(arena, project->outer_git, "config"));
-        if (project->pointer)
-            add_hole(project, &text, holes, "protect", project->pointer);
+        add_protection(draft, *name);
+    if (project->hooks && !text_equal(project->hooks, ".git/hooks"))
+        add_protection(draft, project->hooks);
+    for (const char *const *name = run_outside_if_present;
+         name < run_outside_if_present + COUNT(run_outside_if_present); name++)
+        if (!find(project, *name)->error && !(project->hooks && text_equal(project->hooks, *name)))
+            add_protection(draft, *name);
+    add_line(&draft->text, project->namespaces, "protect", POLICY_NAME, NULL);
+    note(arena, &draft->protected, POLICY_NAME);
+
+    for (const struct dotenv_file *file = project->dotenv_files; file->name; file++) {
+        static const char *const comments[] = {[DOTENV_HIDE] = "once git ignores it, 'blank' disturbs fewer tools",
+                                               [DOTENV_LINKED] = "a link cannot be covered"};
+        if (file->treatment != DOTENV_TRACKED)
+            add_line(&draft->text, project->namespaces && file->treatment != DOTENV_LINKED,
+                     file->treatment == DOTENV_HIDE ? "hide" : "blank", arena_format(arena, "-%s", file->name),
+                     comments[file->treatment]);
+        if (file->present)
+            note(arena, &draft->dotenv_files[file->treatment], file->name);
     }
-    add_line(&text, holes, "protect", POLICY_NAME, NULL);
-    add_hole(project, &text, holes, "hide", ".env");
-    text_add(&text, examples);
-    return (struct bytes){text.data, text.length};
+}
+
+static struct draft compose(const struct project *project)
+{
+    struct draft draft = {.project = project, .text.arena = project->arena};
+    text_add(&draft.text,
+             "# Commands run by stile can use this directory and the system's programs, and nothing else.\n"
+             "# 'stile --explain -- COMMAND' suggests lines to add. After any edit, run 'stile trust'.\n"
+             "format = 1\nroot = .\n");
+    add_grants(&draft);
+    add_holes(&draft);
+    text_add(&draft.text, examples);
+    return draft;
+}
+
+static void tell_of_holes(struct arena *arena, const struct draft *draft)
+{
+    static const char *const labels[] = {
+        [DOTENV_BLANK] = "blanked, to read as empty",
+        [DOTENV_HIDE] = "hidden, as git does not ignore them, so 'git add -A' stops there",
+        [DOTENV_TRACKED] = "readable, as git tracks them",
+        [DOTENV_LINKED] = "not covered, as they are links",
+    };
+    for (size_t i = 0; i < COUNT(labels); i++)
+        if (draft->dotenv_files[i])
+            PRINT(arena, "  %s: %s", labels[i], draft->dotenv_files[i]);
+    PRINT(arena, "  protected: %s", draft->protected);
+    if (draft->project->git)
+        PRINT(arena, "  so run these outside: git branch -m, git push -u, git remote add, and a switch or pull that "
+                     "changes a protected file");
+}
+
+static void tell(struct arena *arena, const struct draft *draft, const char *path)
+{
+    const struct project *project = draft->project;
+    const char *install = "COMMAND";
+    PRINT(arena, "wrote and trusted %s", path);
+    PRINT(arena, "  commands can use this directory and the system's programs, with no host and no secrets");
+    if (draft->profiles)
+        PRINT(arena, "  profiles: %s", draft->profiles);
+    if (project->outer_git)
+        PRINT(arena, "  they can also write this checkout's repository, %s", project->outer_git);
+    bool found = project->git;
+    for (const char *above = project->directory.path; !found && above[1];) {
+        above = path_parent(arena, above);
+        found = !find(project, path_join(arena, above, ".git"))->error;
+        if (found)
+            PRINT(arena, "  the repository %s is outside this root; for git to work, run init there instead", above);
+    }
+    if (project->namespaces)
+        tell_of_holes(arena, draft);
+    else
+        PRINT(arena, "  this machine forbids user namespaces, so nothing is protected or blanked, and /tmp is closed");
+    if (!project->gate)
+        PRINT(arena, "  this machine cannot enforce 'network = own', so commands cannot run servers");
+    for (size_t i = COUNT(kinds); i--;)
+        install = project->signs[i] ? kinds[i].install : install;
+    PRINT(arena, "to install dependencies: stile --connect HOST -- %s   (a try without --connect names the hosts)",
+          install);
+    PRINT(arena, "next: 'stile -- COMMAND' runs one, 'stile check' shows the plan, and --explain helps with a denial");
+}
+
+/* Loads `text` as if it were the trusted policy of this directory. */
+static bool load_text(struct arena *arena, const struct request *request, const char *text,
+                      struct loaded_policy *loaded, struct error *err)
+{
+    struct error reason;
+    loaded->file = (struct policy_file){.name = POLICY_NAME,
+                                        .path = resolve_path(arena, path_join(arena, request->directory, POLICY_NAME)),
+                                        .bytes = bytes_of(text),
+                                        .trust = {.level = TRUST_BY_PLACE, .record = -1}};
+    return (load_parse(arena, request, &(struct entries){0}, loaded, &reason)
+            && load_resolve(arena, request, loaded, &reason))
+           || FAIL(err, "%s cannot be a root, so run 'stile init' in a project's own directory: %s", request->directory,
+                   reason.text);
+}
+
+static bool examine(const struct request *request, struct loaded_policy *loaded, struct project *project,
+                    struct error *err)
+{
+    struct arena *arena = project->arena;
+    struct launch launch;
+    struct repository repository;
+    struct error ignored;
+    if (!load_text(arena, request, "root = .\nnetwork = own\n", loaded, err))
+        return false;
+    /* Without Landlock nothing can be tried, and the policy is then meant for another machine. */
+    project->gate = !launch_plan(arena, loaded, request, &(struct overrides){0}, LAUNCH_UNNAMED, &launch, &ignored)
+                    || (gate_link_check(arena, launch.plan, &ignored) && sandbox_try(arena, launch.plan, &loaded->stores.user, &(struct execution){0}, &ignored));
+    project->namespaces = sandbox_has_namespaces(arena);
+    project->git = !find(project, ".git")->error;
+    if (git_find_repository(arena, loaded->resolved, &repository))
+        project->outer_git = repository.common;
+    project->hooks = find_hooks(project);
+    look_for_signs(project, &project->directory, "");
+    if (!load_text(arena, request, "root = .\nreadonly = yes\nuse = git\nuse = worktree\n", loaded, err))
+        return false;
+    project->dotenv_files = dotenv_files_find(arena, request, loaded);
+    return true;
 }
 
 bool run_init(struct arena *arena, const struct options *options, const struct request *request, int *status,
@@ -172,10 +290,10 @@ bool run_init(struct arena *arena, const struct options *options, const struct r
 {
     struct loaded_policy loaded = {0};
     const struct policy_file *file = &loaded.file;
-    struct project project = {.arena = arena, .uses.arena = arena};
+    struct project project = {.arena = arena};
     struct stat ignored;
-    struct error reason;
     const char *path = NULL;
+    (void)options;
     *status = 0;
     if (!request_path(arena, request, POLICY_NAME, &path, err)
         || !state_find(arena, request, &loaded.stores.state, err))
@@ -188,17 +306,12 @@ bool run_init(struct arena *arena, const struct options *options, const struct r
                     request->directory);
     if (directory_status(&project.directory, POLICY_NAME, &ignored))
         return FAIL(err, "%s already exists, and init never overwrites; see it with 'stile check'", path);
-    project.git = directory_status(&project.directory, ".git", &ignored);
-    project.outer_git = find_outer_git(arena, request->directory, &project.pointer);
-    look_for_signs(&project, &project.directory, "");
-    bool holes = sandbox_has_namespaces(arena);
+    if (!examine(request, &loaded, &project, err))
+        return false;
 
-    loaded.file =
-        (struct policy_file){.name = POLICY_NAME, .path = resolve_path(arena, path), .bytes = compose(&project, holes)};
-    if (!load_parse(arena, request, &options->overrides.keys, &loaded, &reason)
-        || !load_resolve(arena, request, &loaded, &reason))
-        return FAIL(err, "%s cannot be a root, so run 'stile init' in a project's own directory: %s",
-                    request->directory, reason.text);
+    struct draft draft = compose(&project);
+    if (!load_text(arena, request, draft.text.data, &loaded, err))
+        return false;
     if (!file_publish(&project.directory, POLICY_NAME, file->bytes, DEFFILEMODE, false))
         return FAIL(err, "cannot write %s: %m", path);
     if (!trust_record(arena, &loaded.stores.state, file->path, file->bytes, err))
@@ -207,21 +320,6 @@ bool run_init(struct arena *arena, const struct options *options, const struct r
     audit_note(
         arena, &log,
         &(struct audit_event){.action = "trust", .result = "trusted", .digest = digest_bytes(arena, file->bytes)});
-
-    PRINT(arena, "wrote and trusted %s", path);
-    PRINT(arena, "  commands can use this directory and the system's programs, with no network and no secrets");
-    if (project.uses.length)
-        PRINT(arena, "  profiles: %s", project.uses.data);
-    if (project.outer_git)
-        PRINT(arena, "  they can also write this checkout's repository, %s", project.outer_git);
-    for (const char *above = request->directory; !project.git && above[1];) {
-        above = path_parent(arena, above);
-        project.git = !resolve_path(arena, path_join(arena, above, ".git"))->error;
-        if (project.git)
-            PRINT(arena, "  the repository %s is outside this root; for git to work, run init there instead", above);
-    }
-    if (!holes)
-        PRINT(arena, "  this machine forbids user namespaces, so 'protect' and 'hide' are commented out");
-    PRINT(arena, "next: 'stile -- COMMAND' runs one, 'stile check' shows the plan, and --explain helps with a denial");
+    tell(arena, &draft, path);
     return true;
 }

@@ -9,13 +9,13 @@ const char *discovery_path(const struct discovery *discovery, const char *base, 
     return text && (base || *text == '/') ? path_normalize(discovery->arena, base, text) : NULL;
 }
 
-bool discovery_read(const struct discovery *discovery, const char *path, struct bytes *bytes)
+bool discovery_read(struct arena *arena, const struct resolved_policy *resolved, const char *path, struct bytes *bytes)
 {
-    const struct resolved_path *file = path ? resolve_open(discovery->arena, path, O_RDONLY) : NULL;
+    const struct resolved_path *file = path ? resolve_open(arena, path, O_RDONLY) : NULL;
     CLOSING int handle = file ? file->handle : -1;
-    return handle >= 0 && S_ISREG(file->mode) && !resolved_writer(discovery->resolved, file)
-           && !resolved_hides(discovery->resolved, file->path)
-           && file_read(discovery->arena, handle, POLICY_FILE_MAX, bytes) && bytes->length <= POLICY_FILE_MAX;
+    return handle >= 0 && S_ISREG(file->mode) && !resolved_writer(resolved, file)
+           && !resolved_hides(resolved, file->path) && file_read(arena, handle, POLICY_FILE_MAX, bytes)
+           && bytes->length <= POLICY_FILE_MAX;
 }
 
 void discovery_grant(const struct discovery *discovery, enum key key, const char *path)

@@ -20,7 +20,8 @@ struct discovery {
 /* A path as a tool's settings spell it, made absolute; NULL if it is relative and there is no `base`. */
 const char *discovery_path(const struct discovery *discovery, const char *base, const char *text);
 /* Reads a regular file, unless it is hidden or a sandbox could have written it. `path` may be NULL. */
-MUST_USE bool discovery_read(const struct discovery *discovery, const char *path, struct bytes *bytes);
+MUST_USE bool discovery_read(struct arena *arena, const struct resolved_policy *resolved, const char *path,
+                             struct bytes *bytes);
 /* Adds a `read` or `exec` line, unless the path is absent, holds the home, or leads where a sandbox says. */
 void discovery_grant(const struct discovery *discovery, enum key key, const char *path);
 /* Has the private home hold a file of this name, unless an earlier call has named it. */

@@ -13,39 +13,39 @@ static const char *follow_pointer(struct arena *arena, const char *directory, co
     return resolve_path(arena, path_join(arena, directory, arena_copy(arena, line, strcspn(line, "\r\n"))))->path;
 }
 
-static const char *read_pointer(const struct discovery *discovery, const char *directory, const char *name)
+static const char *read_pointer(struct arena *arena, const struct resolved_policy *resolved, const char *directory,
+                                const char *name)
 {
     struct bytes line;
-    return discovery_read(discovery, path_join(discovery->arena, directory, name), &line)
-               ? follow_pointer(discovery->arena, directory, line.data)
+    return discovery_read(arena, resolved, path_join(arena, directory, name), &line)
+               ? follow_pointer(arena, directory, line.data)
                : NULL;
 }
 
-static bool is_submodule_of(const struct discovery *discovery, const char *own, const char *root)
+static bool is_submodule_of(struct arena *arena, const struct resolved_policy *resolved, const char *own,
+                            const char *root)
 {
-    struct arena *arena = discovery->arena;
     struct bytes config;
-    const char *checkout = discovery_read(discovery, path_join(arena, own, "config"), &config)
+    const char *checkout = discovery_read(arena, resolved, path_join(arena, own, "config"), &config)
                                ? git_config_get(git_config_parse(arena, config), "core.worktree")
                                : NULL;
     return checkout && text_equal(follow_pointer(arena, own, checkout), root);
 }
 
-bool git_find_repository(const struct discovery *discovery, struct repository *repository)
+bool git_find_repository(struct arena *arena, const struct resolved_policy *resolved, struct repository *repository)
 {
-    struct arena *arena = discovery->arena;
-    const char *root = discovery->resolved->root->path->path;
+    const char *root = resolved->root->path->path;
     const char *git_file = path_join(arena, root, ".git");
     struct bytes line;
     if (!file_read_path(arena, git_file, PATH_MAX, &line) || !text_starts(line.data, "gitdir: "))
         return false;
     const char *own = follow_pointer(arena, root, line.data + strlen("gitdir: "));
-    const char *back = read_pointer(discovery, own, "gitdir");
-    const char *common = back ? read_pointer(discovery, own, "commondir") : own;
+    const char *back = read_pointer(arena, resolved, own, "gitdir");
+    const char *common = back ? read_pointer(arena, resolved, own, "commondir") : own;
     *repository = (struct repository){own, common};
     if (back ? !common || !text_equal(back, git_file)
                    || !text_equal(path_join(arena, common, "worktrees"), path_parent(arena, own))
-             : !is_submodule_of(discovery, own, root))
+             : !is_submodule_of(arena, resolved, own, root))
         return false;
     /* A sandbox in the main checkout can write such records anywhere in it. They must not open that checkout. */
     return S_ISREG(resolve_path(arena, path_join(arena, common, "HEAD"))->mode)
@@ -65,7 +65,7 @@ static void add_line(const struct discovery *discovery, enum key key, const char
 void git_discover_repository(const struct discovery *discovery)
 {
     struct repository repository;
-    if (!git_find_repository(discovery, &repository))
+    if (!git_find_repository(discovery->arena, discovery->resolved, &repository))
         return;
     bool readonly = discovery->resolved->policy->readonly;
     add_line(discovery, readonly ? KEY_READ : KEY_WRITE, repository.common, "");
@@ -150,7 +150,7 @@ static void copy_settings(struct settings_reader *reader, const char *path, cons
     struct text copy = {.arena = arena};
     struct bytes original;
     size_t done = 0;
-    if (!discovery_read(reader->discovery, path, &original))
+    if (!discovery_read(arena, reader->discovery->resolved, path, &original))
         return;
     FOR_EACH (setting, git_config_parse(arena, original)) {
         const char *replacement = follow_setting(reader, path, setting);
@@ -181,7 +181,7 @@ void git_discover_settings(const struct discovery *discovery)
         copy_settings(&reader, path_join(arena, moved ? base : usual, "git/config"), ".config/git/config");
     for (size_t i = 0; moved && i < COUNT(lists); i++) {
         struct bytes list;
-        if (discovery_read(discovery, path_join(arena, base, lists[i]), &list))
+        if (discovery_read(arena, discovery->resolved, path_join(arena, base, lists[i]), &list))
             discovery_copy(discovery, path_join(arena, ".config", lists[i]), list, false);
     }
     /* The variables do not pass, so the usual files, which git ignores outside, must be empty inside. */

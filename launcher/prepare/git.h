@@ -10,7 +10,8 @@ struct repository {
 };
 
 /* False unless the root's .git is a file that leads to a repository whose own record points back at the root. */
-MUST_USE bool git_find_repository(const struct discovery *discovery, struct repository *repository);
+MUST_USE bool git_find_repository(struct arena *arena, const struct resolved_policy *resolved,
+                                  struct repository *repository);
 /* Grants that repository, and protects what git would run from it. */
 void git_discover_repository(const struct discovery *discovery);
 /* Gives the private home the user's settings, and grants the files that they name. */

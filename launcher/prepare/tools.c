@@ -41,7 +41,8 @@ static bool read_settings(const struct discovery *discovery, size_t row, struct 
         name += strlen(".config/");
     }
     path = path ? path : filtered[row].path;
-    return discovery_read(discovery, discovery_path(discovery, path ? NULL : base, path ? path : name), settings);
+    return discovery_read(discovery->arena, discovery->resolved,
+                          discovery_path(discovery, path ? NULL : base, path ? path : name), settings);
 }
 
 /* `npm install --global` puts a package in PREFIX/lib/node_modules, and links its commands into PREFIX/bin. */

@@ -25,26 +25,37 @@ TEST(init_writes_a_short_trusted_policy_that_confines_to_the_project)
 {
     struct result result = assert_status(run("stile init"), 0);
     assert_out_has(result, text("wrote and trusted %s/stile.policy\n", scratch.project));
-    assert_contains(active_lines(), "root = .\n");
-    assert_lacks(active_lines(), "use =");
+    assert_contains(active_lines(), "root = .\nisolate = yes\nnetwork = own\n");
+    assert_lacks(active_lines(), "connect");
+    assert_never_shows(result, "profiles");
     assert_prints(run("awk 'length > 120 || NR > 40' stile.policy"), "");
     assert_prints(run("stile -c 'echo inside > file; cat file'"), "inside\n");
-    assert_err_has(assert_fails(run("stile -- cat $OUTSIDE/file")), "Permission denied");
+    assert_err_has(assert_fails(run("stile -- cat $OUTSIDE/file")), "cat: ");
     assert_contains(read_file(text("%s/stile/audit.jsonl", scratch.state)), "\"trust\"");
 }
 
 TEST(each_kind_of_project_gets_its_profile_and_no_other)
 {
     static const char *const signs[][2] = {
-        {".git/HEAD", "git"},   {"pyproject.toml", "python"},    {"requirements-dev.txt", "python"},
-        {"tool.py", "python"},  {"package.json", "node"},        {".nvmrc", "node"},
-        {"Cargo.toml", "rust"}, {"rust-toolchain.toml", "rust"}, {"go.mod", "go"},
-        {"pom.xml", "java"},    {"build.gradle.kts", "java"},    {"web/package.json", "node"},
+        {".git/HEAD", "git"},
+        {"pyproject.toml", "python"},
+        {"requirements-dev.txt", "python"},
+        {"tool.py", "python"},
+        {"package.json", "node"},
+        {".nvmrc", "node"},
+        {"Cargo.toml", "rust"},
+        {"rust-toolchain.toml", "rust"},
+        {"go.mod", "go"},
+        {"pom.xml", "java"},
+        {"build.gradle.kts", "java"},
+        {"web/package.json", "node"},
+        {"app/app.csproj", "dotnet"},
+        {"Gemfile", "ruby"},
     };
     for (size_t i = 0; i < LENGTH_OF(signs); i++) {
         write_file(text("%zu/%s", i, signs[i][0]), "");
         assert_out_has(run("cd %zu && stile init", i), text("profiles: %s\n", signs[i][1]));
-        assert_prints(run("grep -o '^use = [a-z]*' %zu/stile.policy", i), text("use = %s\n", signs[i][1]));
+        assert_prints(run("sed -n 's/ *# found.*//p' %zu/stile.policy", i), text("use = %s\n", signs[i][1]));
     }
 }
 
@@ -63,14 +74,14 @@ TEST(dependencies_and_linked_directories_are_not_taken_for_the_project)
     write_file("vendor/go.mod", "");
     write_file("../outside/Cargo.toml", "");
     assert_int_equal(symlink(scratch.outside, "link"), 0);
-    assert_lacks(lines_after_init(), "use =");
+    assert_never_shows(assert_status(run("stile init"), 0), "profiles");
 }
 
 TEST(a_file_name_cannot_add_a_line_to_the_policy)
 {
     write_file("x\nnetwork = on\n\033[2J.py", "");
     assert_contains(lines_after_init(), "use = python\n");
-    assert_lacks(active_lines(), "network");
+    assert_lacks(active_lines(), "network = on");
     assert_lacks(read_file("stile.policy"), "\033");
 }
 
@@ -126,6 +137,7 @@ TEST(what_runs_later_outside_is_protected_and_dotenv_is_hidden)
         assert_probe(run("stile --exec $BIN -- probe append %s", names[i]), "EROFS");
     assert_probe(run("stile --exec $BIN -- probe append .git/HEAD"), "ok");
     assert_probe(run("stile --exec $BIN -- probe read .env"), "EACCES");
+    assert_probe(run("stile --exec $BIN -- probe write .claude/worktrees/file"), "ok");
     assert_never_shows(assert_status(run("stile check"), 0), "warning");
 }
 
@@ -143,86 +155,125 @@ TEST(where_namespaces_are_forbidden_the_holes_are_comments_and_commands_run)
     write_file(".git/config", "");
     const char *forbidding = text("probe without_call %d $BIN/stile", SYS_unshare);
     assert_out_has(assert_status(run("%s init", forbidding), 0), "forbids user namespaces");
-    assert_contains(read_file("stile.policy"), "\n# protect = .git/config");
+    assert_contains(read_file("stile.policy"), "\n# protect = -.git/config");
     assert_lacks(active_lines(), "protect");
     assert_lacks(active_lines(), "hide");
+    assert_lacks(active_lines(), "worktree");
     assert_out_has(assert_status(run("%s -- echo ran", forbidding), 0), "ran\n");
 }
 
-static const char *enter_worktree(void)
+TEST(where_namespaces_are_forbidden_a_worktree_gets_its_repository_by_a_line_of_its_own)
 {
     make_repository("../main");
     assert_status(run("git -C ../main worktree add -q $PROJECT"), 0);
-    return text("%s/main/.git", scratch.top);
+    const char *forbidding = text("probe without_call %d $BIN/stile", SYS_unshare);
+    assert_out_has(run("%s init", forbidding), text("repository, %s/main/.git\n", scratch.top));
+    assert_status(run("%s -- git commit -q --allow-empty -m Second", forbidding), 0);
+    write_file(".git", "gitdir: ../main/.git\n");
+    assert_status(run("rm stile.policy && %s init", forbidding), 0);
+    assert_lacks(active_lines(), "write =");
 }
 
-TEST(a_worktree_gets_its_repository_and_not_the_main_checkout)
+TEST(where_there_can_be_no_gate_the_network_is_off_and_commands_run)
 {
-    const char *repository = enter_worktree();
-    assert_out_has(run("stile init"), repository);
-    assert_contains(active_lines(), text("write = %s\n", repository));
-    assert_prints(run("stile -c 'echo new > file && git commit -qam Second && git branch topic && git gc -q'"), "");
-    assert_prints(run("git -C ../main log --format=%%s topic"), "Second\nFirst\n");
-    assert_err_has(assert_fails(run("stile -- cat ../main/file")), "Permission denied");
+    const char *forbidding = "probe with_listener $BIN/stile";
+    assert_out_has(assert_status(run("%s init", forbidding), 0), "cannot enforce 'network = own'");
+    assert_out_has(assert_status(run("%s -- echo ran", forbidding), 0), "ran\n");
 }
 
-TEST(a_worktree_cannot_change_its_hooks_its_config_or_its_git_file)
+TEST(the_policy_can_be_committed_and_works_in_a_clone_a_worktree_and_a_sparse_checkout)
 {
+    static const char *const checkouts[] = {
+        "git clone -q . ../other",
+        "git worktree add -q ../other",
+        "git worktree add -q -b sparse ../other && git -C ../other sparse-checkout set part",
+    };
     need_namespaces();
-    enter_worktree();
-    assert_status(run("stile init"), 0);
-    assert_probe(run("stile --exec $BIN -- probe write ../main/.git/hooks/pre-commit"), "EROFS");
-    assert_probe(run("stile --exec $BIN -- probe append ../main/.git/config"), "EROFS");
-    assert_probe(run("stile --exec $BIN -- probe append .git"), "EROFS");
-    assert_probe(run("stile --exec $BIN -- probe append ../main/.git/description"), "ok");
-}
-
-TEST(a_worktree_cannot_lead_git_to_another_config_by_its_commondir)
-{
-    need_namespaces();
-    enter_worktree();
-    assert_status(run("stile init"), 0);
-    assert_probe(run("stile --exec $BIN -- probe write ../main/.git/worktrees/project/commondir"), "EROFS");
-}
-
-TEST(a_forged_commondir_does_not_widen_the_grant)
-{
-    const char *repository = enter_worktree();
-    write_file(text("%s/worktrees/project/commondir", repository), "%s/main\n", scratch.top);
-    assert_lacks(lines_after_init(), "write =");
-}
-
-TEST(a_submodule_gets_its_own_repository_and_not_its_parents)
-{
-    make_repository("../library");
     make_repository(".");
-    assert_status(run("git -c protocol.file.allow=always submodule -q add $SCRATCH/library library"), 0);
-    assert_int_equal(chdir("library"), 0);
-    assert_contains(lines_after_init(), text("write = %s/.git/modules/library\n", scratch.project));
-    assert_prints(run("stile -c 'echo new > file && git commit -qam Second && git log -1 --format=%%s'"), "Second\n");
-    assert_err_has(assert_fails(run("stile -- cat ../.git/HEAD")), "Permission denied");
+    write_file(".claude/settings.json", "{}\n");
+    assert_status(run("stile init && git add -A && git commit -qm Policy"), 0);
+    assert_lacks(read_file("stile.policy"), scratch.top);
+    for (size_t i = 0; i < LENGTH_OF(checkouts); i++) {
+        assert_status(run("rm -rf ../other && git worktree prune && %s && cd ../other && stile trust", checkouts[i]),
+                      0);
+        assert_prints(
+            run("cd ../other && stile -c 'echo new > file && git commit -qam New && git log -1 --format=%%an'"),
+            "Tester\n");
+        assert_err_has(assert_fails(run("cd ../other && stile -c 'git config core.pager x'")), "config");
+    }
+    assert_probe(run("cd ../other && stile --exec $BIN -- probe append $PROJECT/.git/config.worktree"), "EROFS");
 }
 
-TEST(a_forged_git_file_grants_nothing)
+TEST(a_personal_profile_adds_to_the_committed_policy)
 {
-    make_repository("../main");
-    assert_status(run("git -C ../main worktree add -q ../other"), 0);
-    write_file("forged/gitdir", "%s/.git\n", scratch.project);
-    write_file("forged/commondir", "%s\n", scratch.outside);
-    const char *const targets[] = {
-        "../main/.git", "../main/.git/worktrees/other", scratch.outside, "forged", "absent", ""};
-    for (size_t i = 0; i < LENGTH_OF(targets); i++) {
-        write_file(".git", "gitdir: %s\n", targets[i]);
-        assert_lacks(lines_after_init(), "write =");
+    write_file("../home/.config/stile/profiles/personal.policy", "read = %s\n", scratch.outside);
+    assert_status(run("stile init"), 0);
+    assert_prints(run("stile -- cat $OUTSIDE/file"), OUTSIDE_TEXT);
+}
+
+TEST(dotenv_files_are_blanked_hidden_or_left_alone_by_what_git_would_do_with_them)
+{
+    static const char *const names[] = {".env", ".env.example", ".env.local", ".env.test", "prod.env", "apps/web/.env"};
+    need_namespaces();
+    make_repository(".");
+    write_file(".gitignore", ".env\n.env.local\n.env.test\n");
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
+        write_file(names[i], "%s\n", names[i]);
+    assert_status(run("git add -f .env.test"), 0);
+    struct result result = assert_status(run("stile init"), 0);
+    assert_out_has(result, "read as empty: .env, .env.local, apps/web/.env\n");
+    assert_out_has(result, "stops there: prod.env\n");
+    assert_out_has(result, "git tracks them: .env.test\n");
+    assert_prints(run("stile -c 'cat .env .env.* apps/web/.env'"), ".env.example\n.env.test\n");
+    assert_err_has(assert_fails(run("stile -- git add -A")), "prod.env");
+    assert_prints(run("git ls-files prod.env"), "");
+}
+
+TEST(a_workspaces_dotenv_files_share_a_line_unless_git_tracks_one_of_them)
+{
+    need_namespaces();
+    make_repository(".");
+    write_file(".gitignore", ".env\n");
+    for (int i = 0; i < 4; i++)
+        write_file(text("packages/%d/.env", i), "KEY=%d\n", i);
+    assert_contains(lines_after_init(), "blank = -.env\nblank = -packages/*/.env\n");
+    assert_prints(run("stile -c 'cat packages/*/.env'"), "");
+    assert_status(run("git add -f packages/2/.env && rm stile.policy && stile init"), 0);
+    assert_prints(run("stile -c 'cat packages/*/.env'"), "KEY=2\n");
+}
+
+TEST(the_git_that_init_asks_is_confined)
+{
+    make_repository(".");
+    write_file(".env", "");
+    write_script("monitor", "#!/bin/sh\ntouch %s/ran\n", scratch.outside);
+    assert_status(run("git add .env && git config core.fsmonitor $PROJECT/monitor"), 0);
+    assert_lacks(lines_after_init(), ".env");
+    assert_absent("../outside/ran");
+    assert_status(run("git ls-files"), 0);
+    assert_exists("../outside/ran");
+}
+
+TEST(the_hooks_that_git_really_runs_are_protected_and_still_run)
+{
+    static const char *const layouts[][2] = {{".husky/_", ".husky"}, {"tools/hooks", "tools/hooks"}};
+    need_namespaces();
+    make_repository(".");
+    for (size_t i = 0; i < LENGTH_OF(layouts); i++) {
+        write_script(text("%s/pre-commit", layouts[i][0]), "#!/bin/sh\ntouch ran-%zu\n", i);
+        assert_status(run("git config core.hooksPath %s && rm -f stile.policy", layouts[i][0]), 0);
+        assert_out_has(assert_out_has(run("stile init"), layouts[i][1]), "outside: git branch -m");
+        assert_probe(run("stile --exec $BIN -- probe write %s/pre-push", layouts[i][1]), "EROFS");
+        assert_prints(run("stile -- git commit -q --allow-empty -m Next"), "");
+        assert_exists(text("ran-%zu", i));
     }
 }
 
-TEST(a_git_file_rewritten_after_init_changes_no_grant)
+TEST(other_agents_settings_are_protected_where_they_exist)
 {
-    make_repository("../main");
-    assert_status(run("stile init && git -C ../main worktree add -q ../other && cp ../other/.git .git"), 0);
-    write_file("../main/.git/worktrees/other/gitdir", "%s/.git\n", scratch.project);
-    assert_err_has(assert_fails(run("stile -- cat ../main/.git/HEAD")), "Permission denied");
-    assert_contains(lines_after_init(), "write =");
-    assert_prints(run("stile -- cat ../main/.git/HEAD"), "ref: refs/heads/main\n");
+    need_namespaces();
+    assert_lacks(lines_after_init(), ".codex");
+    write_file(".codex/config.toml", "");
+    assert_contains(lines_after_init(), "protect = -.codex\n");
+    assert_probe(run("stile --exec $BIN -- probe append .codex/config.toml"), "EROFS");
 }
