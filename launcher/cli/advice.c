@@ -1,5 +1,6 @@
 #include "launcher/cli/advice.h"
 
+#include "launcher/prepare/git.h"
 #include "launcher/system/self.h"
 #include "policy/plan/holes.h"
 
@@ -27,6 +28,12 @@ const char *advice_for_program(struct arena *arena, const struct resolved_policy
                         "program %s starts in %s, where a sandbox can plant code or settings for it to load; add "
                         "'workdir = copy', and name the files that it needs in 'with' and 'data' lines",
                         program->name, start->path);
+}
+
+static bool is_unread_by_git(struct arena *arena, const struct grant *hole)
+{
+    return text_equal(hole->entry->text, ".git/config.worktree")
+           && !git_repository_setting(arena, path_parent(arena, hole->path->path), GIT_SPLITS_SETTINGS);
 }
 
 static void advise_on_holes(struct advice *advice, const struct launch *launch)
@@ -61,9 +68,7 @@ static void advise_on_holes(struct advice *advice, const struct launch *launch)
     open.length = 0;
     for (size_t i = 0; i < plan->hole_count; i++) {
         const struct grant *hole = &plan->holes[i];
-        /* git reads config.worktree only if its other settings say so. */
-        if (hole->entry->key == KEY_PROTECT && hole->path->error
-            && !text_equal(hole->entry->text, ".git/config.worktree")
+        if (hole->entry->key == KEY_PROTECT && hole->path->error && !is_unread_by_git(advice->arena, hole)
             && plan_judge(plan, hole->path->path, ACCESS_WRITE).allowed)
             text_add(&open, arena_format(advice->arena, "%s%s", open.length ? ", " : "", hole->entry->text));
     }

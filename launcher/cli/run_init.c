@@ -7,7 +7,6 @@
 #include "launcher/system/atomic_file.h"
 #include "launcher/system/digest.h"
 #include "launcher/system/message.h"
-#include "policy/language/git_config.h"
 
 enum { SUBDIRECTORIES_MAX = 200 };
 
@@ -89,10 +88,7 @@ static const char *find_hooks(const struct project *project)
     struct arena *arena = project->arena;
     const char *root = project->directory.path;
     const char *repository = project->outer_git ? project->outer_git : path_join(arena, root, ".git");
-    struct bytes config;
-    const char *hooks = file_read_path(arena, path_join(arena, repository, "config"), POLICY_FILE_MAX, &config)
-                            ? git_config_get(git_config_parse(arena, config), "core.hookspath")
-                            : NULL;
+    const char *hooks = git_repository_setting(arena, repository, "core.hookspath");
     if (!hooks || *hooks == '~')
         return NULL;
     hooks = path_normalize(arena, root, hooks);
@@ -175,7 +171,8 @@ static void add_holes(struct draft *draft)
     note(arena, &draft->protected, POLICY_NAME);
 
     for (const struct dotenv_file *file = project->dotenv_files; file->name; file++) {
-        static const char *const comments[] = {[DOTENV_HIDE] = "once git ignores it, 'blank' disturbs fewer tools",
+        static const char *const comments[] = {[DOTENV_HIDE] =
+                                                   "put it in .gitignore; 'blank' then disturbs fewer tools",
                                                [DOTENV_LINKED] = "a link cannot be covered"};
         if (file->treatment != DOTENV_TRACKED)
             add_line(&draft->text, project->namespaces && file->treatment != DOTENV_LINKED,
@@ -236,7 +233,7 @@ static void tell(struct arena *arena, const struct draft *draft, const char *pat
     if (project->namespaces)
         tell_of_holes(arena, draft);
     else
-        PRINT(arena, "  this machine forbids user namespaces, so nothing is protected or blanked, and /tmp is closed");
+        PRINT(arena, "  this machine forbids user namespaces, so the holes are commented out, and /tmp is closed");
     if (!project->gate)
         PRINT(arena, "  this machine cannot enforce 'network = own', so commands cannot run servers");
     for (size_t i = COUNT(kinds); i--;)
@@ -272,7 +269,8 @@ static bool examine(const struct request *request, struct loaded_policy *loaded,
         return false;
     /* Without Landlock nothing can be tried, and the policy is then meant for another machine. */
     project->gate = !launch_plan(arena, loaded, request, &(struct overrides){0}, LAUNCH_UNNAMED, &launch, &ignored)
-                    || (gate_link_check(arena, launch.plan, &ignored) && sandbox_try(arena, launch.plan, &loaded->stores.user, &(struct execution){0}, &ignored));
+                    || (gate_link_check(arena, launch.plan, &ignored)
+                        && sandbox_try(arena, launch.plan, &loaded->stores.user, &(struct execution){0}, &ignored));
     project->namespaces = sandbox_has_namespaces(arena);
     project->git = !find(project, ".git")->error;
     if (git_find_repository(arena, loaded->resolved, &repository))

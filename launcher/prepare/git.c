@@ -52,14 +52,19 @@ bool git_find_repository(struct arena *arena, const struct resolved_policy *reso
            && resolve_path(arena, path_join(arena, common, ".git"))->error;
 }
 
+const char *git_repository_setting(struct arena *arena, const char *repository, const char *name)
+{
+    struct bytes config;
+    return file_read_path(arena, path_join(arena, repository, "config"), POLICY_FILE_MAX, &config)
+               ? git_config_get(git_config_parse(arena, config), name)
+               : NULL;
+}
+
 static void add_line(const struct discovery *discovery, enum key key, const char *directory, const char *name)
 {
     struct arena *arena = discovery->arena;
-    const struct resolved_path *path =
-        discovery->resolved->machine->hold(arena, path_normalize(arena, directory, name));
-    /* Where that file is absent, git has not been told to read it. */
-    if (!path->error || !text_equal(name, "config.worktree"))
-        lookup_add(arena, discovery->resolved, discovery->program, discovery->profile, key, path);
+    lookup_add(arena, discovery->resolved, discovery->program, discovery->profile, key,
+               discovery->resolved->machine->hold(arena, path_normalize(arena, directory, name)));
 }
 
 void git_discover_repository(const struct discovery *discovery)
@@ -74,10 +79,13 @@ void git_discover_repository(const struct discovery *discovery)
     add_line(discovery, KEY_PROTECT, discovery->resolved->root->path->path, ".git");
     add_line(discovery, KEY_PROTECT, repository.common, "hooks");
     add_line(discovery, KEY_PROTECT, repository.common, "config");
-    add_line(discovery, KEY_PROTECT, repository.common, "config.worktree");
+    bool split = git_repository_setting(discovery->arena, repository.common, GIT_SPLITS_SETTINGS);
+    if (split)
+        add_line(discovery, KEY_PROTECT, repository.common, "config.worktree");
     if (text_equal(repository.own, repository.common))
         return;
-    add_line(discovery, KEY_PROTECT, repository.own, "config.worktree");
+    if (split)
+        add_line(discovery, KEY_PROTECT, repository.own, "config.worktree");
     add_line(discovery, KEY_PROTECT, repository.own, "commondir");
     add_line(discovery, KEY_PROTECT, repository.own, "gitdir");
 }

@@ -134,7 +134,7 @@ TEST(after_init_no_command_changes_a_mode_outside_writes_a_hook_or_reads_dotenv)
     skip_unless(namespaces_work(), "namespaces");
     make_project();
     assert_status(run("cp $BIN/probe . && stile init"), 0);
-    assert_probe(run("stile -- ./probe chmod $OUTSIDE/file 0777"), "EROFS");
+    assert_probe(run("stile --read $OUTSIDE -- ./probe chmod $OUTSIDE/file 0777"), "EROFS");
     assert_probe(run("stile -- ./probe read .env"), "EACCES");
     for (size_t i = 0; i < LENGTH_OF(files); i++)
         assert_probe(run("stile -- ./probe write %s", files[i]), "EROFS");
@@ -149,7 +149,7 @@ TEST(init_comments_the_holes_out_where_they_cannot_be_enforced)
     for (size_t i = 0; i < LENGTH_OF(machines); i++) {
         assert_out_has(assert_status(run("rm -f stile.policy; %s stile init", machines[i]), 0), "commented out");
         const char *policy = read_file("stile.policy");
-        assert_contains(policy, "\n# protect = .git/hooks");
+        assert_contains(policy, "\n# protect = -.git/hooks");
         assert_contains(policy, "\n# hide = -.env");
         assert_lacks(policy, "\nprotect");
         assert_prints(run("%s stile -- cat tracked", machines[i]), "one\n");
@@ -163,7 +163,7 @@ TEST(init_covers_a_dotenv_that_comes_later)
     assert_status(run("cp $BIN/probe . && stile init && stile -- true"), 0);
     write_file(".env", DOTENV_TEXT);
     write_file(".mcp.json", "{}\n");
-    assert_probe(run("stile -- ./probe read .env"), "EACCES");
+    assert_prints(run("stile -- cat .env"), "");
     assert_probe(run("stile -- ./probe write .mcp.json"), "EROFS");
 }
 
@@ -172,8 +172,8 @@ TEST(init_writes_no_line_that_would_refuse_every_launch)
     write_file("shared/mcp.json", "{}\n");
     write_file(".env/pyvenv.cfg", "\n");
     assert_status(run("ln -s shared .claude && ln shared/mcp.json .mcp.json && stile init"), 0);
-    assert_contains(read_file("stile.policy"), "\n# protect = .claude");
-    assert_contains(read_file("stile.policy"), "\n# protect = .mcp.json");
+    assert_contains(read_file("stile.policy"), "\n# protect = -.claude");
+    assert_contains(read_file("stile.policy"), "\n# protect = -.mcp.json");
     assert_prints(run("stile -- ls .env"), "pyvenv.cfg\n");
 }
 

@@ -201,7 +201,11 @@ TEST(the_policy_can_be_committed_and_works_in_a_clone_a_worktree_and_a_sparse_ch
             "Tester\n");
         assert_err_has(assert_fails(run("cd ../other && stile -c 'git config core.pager x'")), "config");
     }
-    assert_probe(run("cd ../other && stile --exec $BIN -- probe append $PROJECT/.git/config.worktree"), "EROFS");
+    assert_probe(run("cd ../other && stile --exec $BIN -- probe append $PROJECT/.git/worktrees/other/config.worktree"),
+                 "EROFS");
+    assert_out_has(run("stile check"), "a sandbox can create .git/config.worktree");
+    assert_probe(run("git sparse-checkout set part && stile --exec $BIN -- probe append .git/config.worktree"),
+                 "EROFS");
 }
 
 TEST(a_personal_profile_adds_to_the_committed_policy)
