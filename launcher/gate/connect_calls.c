@@ -113,7 +113,10 @@ static int start_waiting(struct gate_state *gate, const struct trapped_call *cal
 static int conclude(struct gate_state *gate, const struct trapped_call *call, int socket,
                     const struct socket_address *address, int file, int error)
 {
-    if (is_under_way(address, error) && socket_blocks(socket))
+    bool waits = is_under_way(address, error) && socket_blocks(socket);
+    if (waits) /* On the loopback the handshake is over already. */
+        error = socket_connect_now(socket, address);
+    if (waits && is_under_way(address, error))
         return start_waiting(gate, call, socket, address, file);
     release_if_connected(gate, socket, error);
     handle_close(&file);

@@ -2,7 +2,8 @@
 # ctest gives each a short run from a fixed seed; run.sh gives them time.
 
 # Each with the number of inputs that ctest tries.
-set(rows policy:30000 dotenv:40000 fields:40000 words:40000 script:100000 host:40000 question:100000 hello:40000 broker:100000)
+set(rows policy:30000 dotenv:40000 fields:40000 words:40000 script:100000
+    host:150000 question:400000 hello:100000 broker:100000)
 list(TRANSFORM rows REPLACE ":.*" "" OUTPUT_VARIABLE names)
 
 # Never built: it gives clang-tidy and editors their compile commands.

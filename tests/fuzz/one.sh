@@ -5,10 +5,11 @@ set -euo pipefail
 directory=$1 target=$2
 shift 2
 
-# Long enough to pass the limit on a policy's line and on a script's head.
+# Long enough to pass the limit on a policy's line, on a script's head and on a TLS hello.
 case $target in
 policy) longest=9000 ;;
 script) longest=300 ;;
+hello) longest=17500 ;;
 *) longest=1000 ;;
 esac
 

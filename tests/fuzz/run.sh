@@ -13,7 +13,8 @@ if [[ ! ${1-} =~ ^[1-9][0-9]*$ ]]; then
 fi
 seconds=$1
 shift
-(($# > 0)) || set -- policy dotenv words script
+seeds=("$checkout"/tests/fuzz/corpus/*)
+(($# > 0)) || set -- "${seeds[@]##*/}"
 
 mapfile -t packages < <(list_entries "$checkout"/tests/fuzz/packages.txt)
 install_packages libcmocka-dev "${packages[@]}"
