@@ -11,15 +11,16 @@
 #include "launcher/system/clock.h"
 #include "launcher/system/file.h"
 #include "launcher/system/processes.h"
+#include "launcher/system/self.h"
 #include "launcher/system/thread.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -29,7 +30,7 @@ enum { TICK_MILLISECONDS = 50 };
 
 struct gate_process {
     struct gate_state *gate;
-    pid_t command; /* 0 once it has ended. */
+    pid_t command, hole_keeper; /* Each is 0 once it has ended. */
     struct watch children, passage, listener;
     /* Before Linux 5.19 a signal can restart a call that the gate has already made. It then gets the same verdict. */
     struct trapped_call unanswered;
@@ -131,10 +132,12 @@ static void take_call(void *owner, uint32_t events)
 static void take_listener(void *owner, uint32_t events)
 {
     struct gate_process *self = owner;
+    struct gate_handover handover = {0};
     char byte = 0;
     (void)events;
-    bool came = channel_receive(self->passage.descriptor, &byte, 1, &self->listener.descriptor, 0);
-    self->gate->calls_wait_killably = byte;
+    bool came = channel_receive(self->passage.descriptor, &handover, sizeof handover, &self->listener.descriptor, 0);
+    self->gate->calls_wait_killably = handover.waits_killably;
+    self->hole_keeper = handover.hole_keeper;
     if (!came && errno != EPIPE) /* EPIPE: the command has failed, and has said why. */
         give_up(self);
     trapped_hurry(self->listener.descriptor);
@@ -159,6 +162,8 @@ static void reap(void *owner, uint32_t events)
             break;
         if (child == self->gate->worker_process && !WIFSTOPPED(status))
             self->gate->worker_process = 0;
+        if (child == self->hole_keeper && !WIFSTOPPED(status))
+            self->hole_keeper = 0;
         if (child != self->command)
             continue;
         worker_link_hear(self->gate); /* The supervisor reports the denials that came before the end. */
@@ -189,17 +194,9 @@ static bool withdraw(const struct gate_process *self, const struct gate_setup *s
     const int kept[] = {self->gate->supervisor.descriptor, self->passage.descriptor, setup->registry, setup->kept,
                         setup->broker};
     struct error ignored;
-    struct rlimit descriptors;
     setup->forget_secrets(setup->context);
-    for (char **variable = environ; *variable; variable++)
-        explicit_bzero(*variable, strlen(*variable));
-    if (prctl(PR_SET_DUMPABLE, 0) != 0 || setsid() < 0 || !loop_close_others(kept, COUNT(kept))
-        || !privileges_drop_for_gate(setup->rules->binds_privileged, &ignored)
-        || getrlimit(RLIMIT_NOFILE, &descriptors) != 0)
-        return false;
-    descriptors.rlim_cur = descriptors.rlim_max;
-    (void)setrlimit(RLIMIT_NOFILE, &descriptors);
-    return true;
+    return self_withdraw(kept, COUNT(kept))
+           && privileges_keep_only(setup->rules->binds_privileged ? 1U << CAP_NET_BIND_SERVICE : 0, &ignored);
 }
 
 static bool start_watching(struct gate_process *self, int registry)
@@ -232,6 +229,8 @@ static _Noreturn void serve(struct gate_process *self)
         arena_release(&gate->scratch);
     }
     worker_link_finish(gate);
+    if (self->hole_keeper && kill(self->hole_keeper, SIGKILL) == 0)
+        (void)waitpid(self->hole_keeper, NULL, 0);
     while (waitpid(-1, NULL, WNOHANG | __WALL) > 0) {
     }
     _exit(0);

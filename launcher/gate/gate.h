@@ -5,6 +5,7 @@
  *
  *     supervisor -> gate -> command
  *                        -> worker, when first needed
+ *                        -> hole keeper, where there are holes
  */
 #pragma once
 

@@ -19,5 +19,3 @@ bool loop_change(int loop, struct watch *watch, uint32_t events);
 void loop_close(int loop, struct watch *watch);
 /* Waits for one event and handles it. As only one is taken at a time, a handler may free any watch. */
 MUST_USE bool loop_turn(int loop, int milliseconds);
-/* Closes every descriptor but the `kept`, among which -1 is ignored. The three streams are left holding nothing. */
-MUST_USE bool loop_close_others(const int *kept, size_t count);

@@ -1,8 +1,8 @@
 #include "launcher/monitor/broker.h"
 
-#include "launcher/gate/loop.h"
 #include "launcher/monitor/broker_attendant.h"
 #include "launcher/system/channel.h"
+#include "launcher/system/self.h"
 
 #include <errno.h>
 #include <sys/mman.h>
@@ -21,7 +21,7 @@ static bool withdraw(struct broker_post *post)
     post->seats = memfd_create("seats", MFD_CLOEXEC);
     const int kept[] = {post->entrance, post->operator_errors, post->seats};
     return post->operator_errors >= 0 && post->seats >= 0 && prctl(PR_SET_DUMPABLE, 0) == 0 && setsid() >= 0
-           && loop_close_others(kept, COUNT(kept));
+           && self_close_others(kept, COUNT(kept));
 }
 
 static void serve(struct arena *arena, const struct broker_post *post)

@@ -73,7 +73,7 @@ static bool open_relays(struct supervisor *self)
     return true;
 }
 
-static _Noreturn void run_child(struct supervisor *self, pid_t parent, const struct gate_passage *passage,
+static _Noreturn void run_child(struct supervisor *self, pid_t parent, struct gate_passage *passage,
                                 const sigset_t *caller_mask)
 {
     struct execution execution = self->launch->execution;

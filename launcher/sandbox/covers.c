@@ -36,3 +36,19 @@ int covers_make(struct arena *arena, struct covers *covers, mode_t mode, struct 
     int cover = mount_clone(file);
     return mount_restrict(cover, MOUNT_READ_ONLY | MOUNT_NO_DEVICES) ? cover : -1;
 }
+
+/* A hidden file is a device on a mount that forbids devices. It gives EACCES, and no tool takes it for an empty file.
+ */
+int covers_make_for_hole(struct arena *arena, struct covers *covers, const struct grant *hole, int target,
+                         bool directory)
+{
+    if (hole->entry->key == KEY_HIDE)
+        return covers_make(arena, covers, directory ? S_IFDIR : S_IFCHR, bytes_of(""));
+    if (hole->entry->key == KEY_BLANK)
+        return covers_make(arena, covers, directory ? S_IFDIR | S_IRWXU : S_IFREG | S_IRUSR | S_IWUSR, bytes_of(""));
+    int tree = mount_clone(target);
+    if (mount_restrict(tree, MOUNT_READ_ONLY))
+        return tree;
+    handle_close(&tree);
+    return -1;
+}

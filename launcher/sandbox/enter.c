@@ -23,10 +23,17 @@ static bool confine(struct arena *arena, const struct plan *plan, const struct e
                     unsigned foreign_streams, int *file, struct error *err)
 {
     struct grant *kept = NULL;
+    struct covers covers = {0};
     CLOSING int ruleset = -1;
     /* Mounting needs capabilities, and Landlock forbids it, so it comes before both of those steps. */
     if (!descriptors_restrict(arena, plan, foreign_streams, &kept, err) || !landlock_build(plan, kept, &ruleset, err)
-        || !mounts_arrange(arena, plan, ruleset, err) || !privileges_drop(err))
+        || !mounts_arrange(arena, plan, ruleset, &covers, err))
+        return false;
+    /* The high tier gets no keeper, which would hold a copy of its secrets. */
+    if (execution->passage && !program_is_high(plan->program)
+        && !hole_keeper_start(arena, plan, &covers, &execution->passage->hole_keeper, err))
+        return false;
+    if (!privileges_drop(err))
         return false;
     if (execution->directory) {
         int directory = handle_inside(plan, execution->directory);

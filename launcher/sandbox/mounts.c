@@ -67,24 +67,12 @@ static bool anchor_parents(struct arena *arena, const struct table *writable, st
     return mount_attach(tree, directory);
 }
 
-/* A hidden file is a device on a mount that forbids devices. It gives EACCES, and no tool takes it for an empty file.
- */
-static int make_cover(struct arena *arena, struct covers *covers, const struct grant *hole, int target)
-{
-    bool directory = S_ISDIR(hole->path->mode);
-    if (hole->entry->key == KEY_HIDE)
-        return covers_make(arena, covers, directory ? S_IFDIR : S_IFCHR, bytes_of(""));
-    if (hole->entry->key == KEY_BLANK)
-        return covers_make(arena, covers, directory ? S_IFDIR | S_IRWXU : S_IFREG | S_IRUSR | S_IWUSR, bytes_of(""));
-    int tree = mount_clone(target);
-    return mount_restrict(tree, MOUNT_READ_ONLY) ? tree : -1;
-}
-
 static bool cut_hole(struct arena *arena, struct covers *covers, const struct grant *hole)
 {
     for (int attempt = 0; attempt < COVER_ATTEMPTS; attempt++) {
         CLOSING int target = resolved_reopen_replaceable(hole->path);
-        CLOSING int cover = target < 0 ? -1 : make_cover(arena, covers, hole, target);
+        CLOSING int cover =
+            target < 0 ? -1 : covers_make_for_hole(arena, covers, hole, target, S_ISDIR(hole->path->mode));
         if (mount_attach(cover, target))
             return true;
         if (target < 0 || errno != ENOENT) /* The kernel refuses to mount on a file that has just lost its name. */
@@ -155,13 +143,12 @@ static bool cut_holes(struct arena *arena, const struct plan *plan, const struct
     return true;
 }
 
-bool mounts_arrange(struct arena *arena, const struct plan *plan, int ruleset, struct error *err)
+bool mounts_arrange(struct arena *arena, const struct plan *plan, int ruleset, struct covers *covers, struct error *err)
 {
     const struct entry *cause = plan->needs_namespace;
     bool local = plan->network.mode == NETWORK_LOCAL;
     bool own_ipc = plan->isolation.line && !plan->shares_ipc;
     struct table writable = {0};
-    struct covers covers = {0};
     if (!cause)
         return true;
     if (!namespaces_enter(arena, (local ? CLONE_NEWNET : 0) | (own_ipc ? CLONE_NEWIPC : 0)))
@@ -176,6 +163,6 @@ bool mounts_arrange(struct arena *arena, const struct plan *plan, int ruleset, s
     if (!keep_only_grants_writable(arena, plan, &writable))
         return FAIL_AT(err, cause, "cannot make all but the writable grants read-only in the namespace: %m%s",
                        errno == EMFILE ? "; each takes a descriptor, so grant fewer trees or raise 'ulimit -n'" : "");
-    return cut_holes(arena, plan, &writable, &covers, err)
-           && (!plan->isolation.line || isolate_arrange(arena, plan, &covers, ruleset, err));
+    return cut_holes(arena, plan, &writable, covers, err)
+           && (!plan->isolation.line || isolate_arrange(arena, plan, covers, ruleset, err));
 }

@@ -60,14 +60,26 @@ static bool empty_bounding_set(cap_t held)
     return !privileged || (errno == EINVAL && capability > CAP_CHECKPOINT_RESTORE);
 }
 
-static bool drop(cap_t held, bool keeps_binding, struct error *err)
+static bool clear_all_but(cap_t held, unsigned kept)
 {
-    const cap_value_t binding = CAP_NET_BIND_SERVICE;
+    cap_value_t staying[32];
+    int count = 0;
+    for (cap_value_t capability = 0; capability < (int)COUNT(staying) && kept >> capability; capability++) {
+        cap_flag_value_t has = CAP_CLEAR;
+        if (kept & 1U << capability && cap_get_flag(held, capability, CAP_PERMITTED, &has) == 0 && has)
+            staying[count++] = capability;
+    }
+    return cap_clear(held) == 0
+           && (!count
+               || (cap_set_flag(held, CAP_PERMITTED, count, staying, CAP_SET) == 0
+                   && cap_set_flag(held, CAP_EFFECTIVE, count, staying, CAP_SET) == 0));
+}
+
+static bool drop(cap_t held, unsigned kept, struct error *err)
+{
     if (!empty_bounding_set(held))
         return FAIL(err, "cannot drop capabilities from the bounding set: %m");
-    cap_flag_value_t kept = keeps_binding ? CAP_SET : CAP_CLEAR;
-    if (cap_clear(held) != 0 || cap_set_flag(held, CAP_PERMITTED, 1, &binding, kept) != 0
-        || cap_set_flag(held, CAP_EFFECTIVE, 1, &binding, kept) != 0 || cap_set_proc(held) != 0)
+    if (!clear_all_but(held, kept) || cap_set_proc(held) != 0)
         return FAIL(err, "cannot drop capabilities: %m");
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
         return FAIL(err, "cannot set no_new_privs: %m");
@@ -89,13 +101,13 @@ unsigned privileges_first_free_port(struct arena *arena)
 
 bool privileges_drop(struct error *err)
 {
-    return privileges_drop_for_gate(false, err);
+    return privileges_keep_only(0, err);
 }
 
-bool privileges_drop_for_gate(bool keeps_binding, struct error *err)
+bool privileges_keep_only(unsigned kept, struct error *err)
 {
     cap_t held = cap_get_proc();
-    bool dropped = held ? drop(held, keeps_binding, err) : FAIL(err, "cannot read the capabilities: %m");
+    bool dropped = held ? drop(held, kept, err) : FAIL(err, "cannot read the capabilities: %m");
     cap_free(held);
     return dropped;
 }

@@ -11,9 +11,9 @@ struct execution {
     const char *path;                 /* To exec in place of the descriptor; almost always NULL. */
     char **words;
     const struct resolved_path *directory;
-    const struct gate_passage *passage; /* Filled in at the last moment, where the plan has a gate. */
-    bool merges_streams;                /* Standard error goes where standard output does. */
-    bool foreign_streams;               /* Descriptors 0 to 2 have come from inside another fence. */
+    struct gate_passage *passage; /* Filled in at the last moment, where the plan has a gate. */
+    bool merges_streams;          /* Standard error goes where standard output does. */
+    bool foreign_streams;         /* Descriptors 0 to 2 have come from inside another fence. */
 };
 
 /* The kernel's Landlock ABI. Fails where there is none. */
@@ -24,8 +24,8 @@ void privileges_hand_over(const struct user *user, const int streams[3]);
 MUST_USE bool privileges_switch_user(const struct user *user, struct error *err);
 /* Drops every capability, and sets no_new_privs so that exec brings none back. */
 MUST_USE bool privileges_drop(struct error *err);
-/* The same, but it may keep CAP_NET_BIND_SERVICE. */
-MUST_USE bool privileges_drop_for_gate(bool keeps_binding, struct error *err);
+/* The same, but for the capabilities that have a bit in `kept`. */
+MUST_USE bool privileges_keep_only(unsigned kept, struct error *err);
 /* The lowest port that needs no capability, if this process has the one for those below it. Otherwise 0. */
 unsigned privileges_first_free_port(struct arena *arena);
 

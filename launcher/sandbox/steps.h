@@ -11,7 +11,6 @@ MUST_USE bool landlock_build(const struct plan *plan, const struct grant *kept, 
 MUST_USE bool landlock_add_path(const struct plan *plan, int ruleset, const struct grant *rule, struct error *err);
 /* Enters a mount namespace, and any others in `flags`. Handles from before then still lead to the old mounts. */
 MUST_USE bool namespaces_enter(struct arena *arena, int flags);
-MUST_USE bool mounts_arrange(struct arena *arena, const struct plan *plan, int ruleset, struct error *err);
 
 /* Starts as zero. */
 struct covers {
@@ -19,13 +18,22 @@ struct covers {
     unsigned count;
 };
 
+MUST_USE bool mounts_arrange(struct arena *arena, const struct plan *plan, int ruleset, struct covers *covers,
+                             struct error *err);
 /* A detached read-only mount of a new file, directory or device of this mode. Failure is in errno. */
 int covers_make(struct arena *arena, struct covers *covers, mode_t mode, struct bytes content);
+/* The same for what covers a hole, whose present file is `target`. */
+int covers_make_for_hole(struct arena *arena, struct covers *covers, const struct grant *hole, int target,
+                         bool directory);
 /* The end of mounts_arrange under `isolate`. It adds rules for the new filesystems. */
 MUST_USE bool isolate_arrange(struct arena *arena, const struct plan *plan, struct covers *covers, int ruleset,
                               struct error *err);
 /* The plan with new filesystems in place of the private directories, so that a trial makes no mount point on disk. */
 const struct plan *isolate_without_traces(struct arena *arena, const struct plan *plan);
+
+/* Starts a child of the gate that covers holes again when they are replaced. `*keeper` is 0 where none can be. */
+MUST_USE bool hole_keeper_start(struct arena *arena, const struct plan *plan, struct covers *covers, pid_t *keeper,
+                                struct error *err);
 
 MUST_USE bool landlock_enforce(int ruleset, struct error *err);
 MUST_USE bool limits_apply(const struct plan *plan, struct error *err);

@@ -4,6 +4,7 @@
 
 #include <linux/mount.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 int mount_clone(int handle)
@@ -45,4 +46,17 @@ bool mount_attach(int tree, int target)
 {
     return tree >= 0 && target >= 0
            && syscall(SYS_move_mount, tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0;
+}
+
+bool mount_examine(int handle, struct mount_status *status)
+{
+    struct statx file;
+    struct statvfs filesystem;
+    if (handle < 0 || statx(handle, "", AT_EMPTY_PATH, STATX_TYPE, &file) != 0 || fstatvfs(handle, &filesystem) != 0)
+        return false;
+    *status = (struct mount_status){.is_top = file.stx_attributes & STATX_ATTR_MOUNT_ROOT,
+                                    .is_directory = S_ISDIR(file.stx_mode),
+                                    .read_only = filesystem.f_flag & ST_RDONLY,
+                                    .device = makedev(file.stx_dev_major, file.stx_dev_minor)};
+    return true;
 }

@@ -4,6 +4,8 @@
 
 #include "policy/base/arena.h"
 
+#include <sys/types.h>
+
 enum mount_restriction { MOUNT_READ_ONLY = 0x1, MOUNT_NO_DEVICES = 0x4, MOUNT_NO_EXEC = 0x8 }; /* As MOUNT_ATTR_*. */
 
 /* A detached copy of the mounts at and beneath `handle`, as they are now. */
@@ -14,3 +16,11 @@ int mount_new(const char *type, const char *const *options);
 MUST_USE bool mount_restrict(int tree, unsigned restrictions);
 MUST_USE bool mount_make_private(int tree);
 MUST_USE bool mount_attach(int tree, int target);
+
+struct mount_status {
+    bool is_top; /* The file is the top of its mount. */
+    bool is_directory, read_only;
+    dev_t device;
+};
+
+MUST_USE bool mount_examine(int handle, struct mount_status *status);

@@ -4,10 +4,12 @@
 #include "policy/base/text.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static struct sigaction caller_child_action, caller_size_action;
@@ -60,6 +62,39 @@ void self_raise(int number)
 bool self_forbid_dumps(struct error *err)
 {
     return prctl(PR_SET_DUMPABLE, 0) == 0 || FAIL(err, "cannot turn core dumps off: %m");
+}
+
+bool self_close_others(const int *kept, size_t count)
+{
+    int nothing = path_open("/", O_PATH);
+    if (nothing < 0 || fchdir(nothing) != 0)
+        return false;
+    for (int stream = 0; stream <= STDERR_FILENO; stream++)
+        if (dup2(nothing, stream) < 0)
+            return false;
+    for (int first = STDERR_FILENO + 1;;) {
+        int next_kept = INT_MAX;
+        for (size_t i = 0; i < count; i++)
+            next_kept = kept[i] >= first && kept[i] < next_kept ? kept[i] : next_kept;
+        if (next_kept > first && close_range((unsigned)first, (unsigned)next_kept - 1, 0) != 0)
+            return false;
+        if (next_kept == INT_MAX)
+            return true;
+        first = next_kept + 1;
+    }
+}
+
+bool self_withdraw(const int *kept, size_t count)
+{
+    struct rlimit descriptors;
+    for (char **variable = environ; *variable; variable++)
+        explicit_bzero(*variable, strlen(*variable));
+    if (prctl(PR_SET_DUMPABLE, 0) != 0 || setsid() < 0 || !self_close_others(kept, count)
+        || getrlimit(RLIMIT_NOFILE, &descriptors) != 0)
+        return false;
+    descriptors.rlim_cur = descriptors.rlim_max;
+    (void)setrlimit(RLIMIT_NOFILE, &descriptors);
+    return true;
 }
 
 const struct resolved_path *self_binary(struct arena *arena, const char *directory, char *const *arguments)

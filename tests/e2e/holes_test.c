@@ -164,7 +164,7 @@ TEST(the_mounts_stay_in_the_sandbox_even_where_mounts_are_shared)
                   DOTENV_TEXT);
 }
 
-TEST(a_file_replaced_from_outside_is_covered_again_at_the_next_launch)
+TEST(without_a_gate_a_file_replaced_from_outside_is_covered_again_only_at_the_next_launch)
 {
     fence_with_holes("hide = .env");
     struct process *sandbox = start("stile -- sh -c 'probe read .env; read go; cat .env'");

@@ -5,6 +5,7 @@
 #include "launcher/sandbox/seccomp/filter.h"
 #include "launcher/system/channel.h"
 #include "launcher/system/clock.h"
+#include "launcher/system/self.h"
 
 #include <errno.h>
 #include <sys/capability.h>
@@ -44,7 +45,7 @@ _Noreturn void worker_run(int channel, const struct gate_rules *rules, struct kn
     struct resolver resolver = {.rules = rules, .known = known};
     struct tunnels tunnels = {.resolver = &resolver};
     struct rlimit descriptors;
-    if (!loop_close_others(&channel, 1) || getrlimit(RLIMIT_NOFILE, &descriptors) != 0)
+    if (!self_close_others(&channel, 1) || getrlimit(RLIMIT_NOFILE, &descriptors) != 0)
         _exit(1);
     /* A tunnel takes two descriptors, and a tenth of all are left for lookups. */
     tunnels.limit = descriptors.rlim_cur / 20 * 9 < TUNNELS_MAX ? descriptors.rlim_cur / 20 * 9 : TUNNELS_MAX;

@@ -27,7 +27,8 @@ static bool load_with_gate(struct sock_filter *code, size_t length, const struct
             code[i].k = SECCOMP_RET_USER_NOTIF;
     /* With WAIT_KILLABLE (Linux 5.19), a signal cannot interrupt a call that the gate has begun to carry out. */
     CLOSING int listener = install(code, length, SECCOMP_FILTER_FLAG_NEW_LISTENER | WAIT_KILLABLE);
-    char byte = (char)(listener >= 0); /* It tells the gate whether the kernel has that flag. */
+    struct gate_handover handover = {listener >= 0, passage ? passage->hole_keeper : 0};
+    char byte = 0;
     if (listener < 0 && errno == EINVAL)
         listener = install(code, length, SECCOMP_FILTER_FLAG_NEW_LISTENER);
     if (listener < 0 && errno == EBUSY)
@@ -37,7 +38,7 @@ static bool load_with_gate(struct sock_filter *code, size_t length, const struct
         return FAIL(err, "cannot load the seccomp filter: %m");
     if (!passage)
         return true;
-    if (!channel_send(passage->channel, &byte, 1, listener, 0))
+    if (!channel_send(passage->channel, &handover, sizeof handover, listener, 0))
         return FAIL(err, "cannot hand the command's calls to the gate: %m");
     /* If the gate dies, calls must fail. They would wait for ever while this process held the listener too. */
     handle_close(&listener);
