@@ -2,8 +2,8 @@
 # Measures what stile costs. Run it on an idle machine, as root and as an ordinary user: root's baseline has more rules.
 # Usage: tests/benchmark/run.sh [ROW]...
 #
-# The rows are launch, script, compile, walk, mask and secrets, and for the gate: gate, requests, download, redis and
-# crowd. The last four run in a network namespace of their own, against nginx and Redis.
+# The rows are launch, script, broker, compile, walk, mask and secrets, and for the gate: gate, requests, download, redis
+# and crowd. The last four run in a network namespace of their own, against nginx and Redis.
 #
 # $STILE names the binary to measure; by default a release build is made. bubblewrap and a setpriv that knows Landlock
 # (util-linux 2.40 or later) take part where they are on PATH.
@@ -11,7 +11,7 @@ set -euo pipefail
 # shellcheck source=tests/setup.sh
 source "$(dirname "$0")/../setup.sh"
 
-(($# > 0)) || set -- launch script compile walk mask secrets gate requests download redis crowd
+(($# > 0)) || set -- launch script broker compile walk mask secrets gate requests download redis crowd
 if [[ -z ${STILE-} ]]; then
     install_packages bubblewrap curl iproute2 nginx-light openssl procps python3 redis-server
     build benchmark -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF
@@ -78,6 +78,20 @@ measure_script() {
     deployment 'echo "deploying with ${TOKEN-nothing}"'
     echo "A pinned script with one secret, masked and audited"
     turns 1000 ::: env "$env" ./deploy.sh ::: stile "$stile" -- ./deploy.sh
+}
+
+# The direct launch runs outside and the brokered one inside, so they take turns in batches.
+measure_broker() {
+    local round
+    # shellcheck disable=SC2016
+    deployment 'echo "deploying with ${TOKEN-nothing}"'
+    echo "The pinned script, launched directly and through a broker; and an unlisted command that runs in place"
+    for round in 1 2 3; do
+        echo "Round $round"
+        turns 500 ::: env "$env" ./deploy.sh ::: direct "$stile" -- ./deploy.sh
+        clean "$stile" --broker --exec "$scratch/turns" -- "$scratch/turns" 500 ::: env "$env" ./deploy.sh \
+            ::: brokered "$stile" -- ./deploy.sh ::: 'in place' "$stile" -- /bin/true
+    done
 }
 
 measure_compile() {

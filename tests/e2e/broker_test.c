@@ -227,3 +227,23 @@ TEST(it_works_under_a_timeout_with_holes_and_with_a_network)
         assert_delivers(inside(DEPLOY), TOKEN);
     }
 }
+
+TEST(it_works_under_the_policy_that_init_writes_in_a_project_beneath_the_home)
+{
+    skip_unless(namespaces_work(), "namespaces");
+    need_program("git");
+    write_file(text("%s/token", scratch.home), TOKEN);
+    write_script(text("%s/bin/publish", scratch.home), "#!/bin/sh\n" SHOW "\n");
+    write_script(text("%s/site/deploy.sh", scratch.home), "#!/bin/sh\n" SHOW "\n");
+    assert_int_equal(chdir(text("%s/site", scratch.home)), 0);
+    setenv("PATH", text("%s/bin:%s", scratch.home, getenv("PATH")), 1);
+    write_file("../lines", "exec = ~/bin\n[secret DEPLOY_TOKEN]\nfile = ~/token\n"
+                           "[program deploy]\npath = deploy.sh\ntier = high\nsecret = DEPLOY_TOKEN\n"
+                           "[program publish]\npath = ~/bin/publish\ntier = high\nsecret = DEPLOY_TOKEN\n");
+    assert_status(run("git init -q && stile init && cat ../lines >>stile.policy && stile trust && stile pin"), 0);
+    assert_contains(read_file("stile.policy"), "isolate = yes");
+    assert_prints(run("stile --broker -- sh -c '" DEPLOY "; cd /tmp; publish; publish other; test ! -e ~/token'"),
+                  "<token>\n<token>\n<> other\n");
+    unsetenv("XDG_RUNTIME_DIR"); /* The links then lie beneath the home, which the private one covers. */
+    assert_prints(run("stile --broker -- sh -c '" DEPLOY "; publish'"), "<token>\n<token>\n");
+}
