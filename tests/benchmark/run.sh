@@ -80,18 +80,17 @@ measure_script() {
     turns 1000 ::: env "$env" ./deploy.sh ::: stile "$stile" -- ./deploy.sh
 }
 
-# The direct launch runs outside and the brokered one inside, so they take turns in batches.
+# The direct launch runs outside the fence and the others inside, so they take turns in batches.
 measure_broker() {
-    local round
     # shellcheck disable=SC2016
     deployment 'echo "deploying with ${TOKEN-nothing}"'
-    echo "The pinned script, launched directly and through a broker; and an unlisted command that runs in place"
-    for round in 1 2 3; do
-        echo "Round $round"
-        turns 500 ::: env "$env" ./deploy.sh ::: direct "$stile" -- ./deploy.sh
-        clean "$stile" --broker --exec "$scratch/turns" -- "$scratch/turns" 500 ::: env "$env" ./deploy.sh \
-            ::: brokered "$stile" -- ./deploy.sh ::: 'in place' "$stile" -- /bin/true
-    done
+    echo "The pinned script through a broker, and /bin/true in place: the median of 21 batches, against a direct launch"
+    for _ in {1..21}; do
+        turns 50 ::: direct "$stile" -- ./deploy.sh
+        clean "$stile" --broker --exec "$scratch/turns" -- "$scratch/turns" 50 ::: brokered "$stile" -- ./deploy.sh \
+            ::: in-place "$stile" -- /bin/true
+    done | awk '$1 == "direct" { direct = $2 } { print $1, $2 / direct, $2 }' | sort -k1,1 -k2,2g \
+        | awk 'NR % 21 == 11 { printf "  %-14s %10.3f ms %6.2f x direct\n", $1, $3, $2 }'
 }
 
 measure_compile() {

@@ -228,7 +228,7 @@ TEST(it_works_under_a_timeout_with_holes_and_with_a_network)
     }
 }
 
-TEST(it_works_under_the_policy_that_init_writes_in_a_project_beneath_the_home)
+TEST(it_works_isolated_and_with_the_holes_of_init_in_a_project_beneath_the_home)
 {
     skip_unless(namespaces_work(), "namespaces");
     need_program("git");
@@ -241,9 +241,9 @@ TEST(it_works_under_the_policy_that_init_writes_in_a_project_beneath_the_home)
                            "[program deploy]\npath = deploy.sh\ntier = high\nsecret = DEPLOY_TOKEN\n"
                            "[program publish]\npath = ~/bin/publish\ntier = high\nsecret = DEPLOY_TOKEN\n");
     assert_status(run("git init -q && stile init && cat ../lines >>stile.policy && stile trust && stile pin"), 0);
-    assert_contains(read_file("stile.policy"), "isolate = yes");
-    assert_prints(run("stile --broker -- sh -c '" DEPLOY "; cd /tmp; publish; publish other; test ! -e ~/token'"),
+    assert_prints(run("stile --broker --isolate --network own -- sh -c '" DEPLOY
+                      "; cd /tmp; publish; publish other; test ! -e ~/token'"),
                   "<token>\n<token>\n<> other\n");
     unsetenv("XDG_RUNTIME_DIR"); /* The links then lie beneath the home, which the private one covers. */
-    assert_prints(run("stile --broker -- sh -c '" DEPLOY "; publish'"), "<token>\n<token>\n");
+    assert_prints(run("stile --broker --isolate --network own -- sh -c '" DEPLOY "; publish'"), "<token>\n<token>\n");
 }

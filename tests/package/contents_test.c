@@ -1,7 +1,8 @@
 /* What make.sh made: the packages, the installs and the cross build. */
 #include "support/harness.h"
 
-static const char *const manuals[] = {"man1/stile.1", "man5/stile.policy.5", "man7/stile-security.7"};
+static const char *const manuals[] = {"man1/stile.1", "man5/stile.policy.5", "man7/stile-broker.7",
+                                      "man7/stile-network.7", "man7/stile-security.7"};
 
 static void need_output(const char *what)
 {
@@ -9,7 +10,7 @@ static void need_output(const char *what)
     setenv("MADE", text("%s/%s", PACKAGE_OUTPUT, what), 1);
 }
 
-/* The prefix holds the binary and its link, three manual pages, three completions, and nothing else. */
+/* The prefix holds the binary and its link, the manual pages, three completions, and nothing else. */
 static void assert_complete(const char *prefix)
 {
     assert_prints(run("cd %s && find . ! -type d | sed -E 's/[.]gz$//; s,zsh/[a-z-]+/,zsh/,' | sort", prefix),
@@ -19,6 +20,8 @@ static void assert_complete(const char *prefix)
                   "./share/fish/vendor_completions.d/stile.fish\n"
                   "./share/man/man1/stile.1\n"
                   "./share/man/man5/stile.policy.5\n"
+                  "./share/man/man7/stile-broker.7\n"
+                  "./share/man/man7/stile-network.7\n"
                   "./share/man/man7/stile-security.7\n"
                   "./share/zsh/_stile\n");
     assert_prints(run("readlink %s/bin/stile-bash", prefix), "stile\n");
