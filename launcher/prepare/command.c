@@ -68,7 +68,7 @@ static void take_as_script(const struct search *search, const struct request *re
 {
     static char *const shells[] = {"bash", "sh"};
     struct arena *arena = search->arena;
-    const struct program *mentioned = match_mention(search->resolved, request->string);
+    const struct program *mentioned = match_mention(arena, search->resolved, request->string);
     char **words = command_shell_words(arena, request);
     for (size_t i = 0; i < COUNT(shells) && (i == 0 || command->file->error); i++) {
         words[0] = shells[i];

@@ -139,14 +139,34 @@ bool match_command(struct arena *arena, const struct resolved_policy *resolved, 
                      suggest_low_tier(arena, resolved->policy, first, words + 1));
 }
 
-const struct program *match_mention(const struct resolved_policy *resolved, const char *string)
+static const struct program *high_tier_named(const struct resolved_policy *resolved, const char *word)
 {
-    static const char separators[] = " \t\n;&|()<>`'\"";
-    FOR_EACH (program, resolved->policy->programs) {
-        const char *name = path_name(resolved_find(resolved, program->path)->written);
-        for (const char *at = string; *name && program_is_high(program) && (at = strstr(at, name)); at++)
-            if ((at == string || at[-1] == '/' || strchr(separators, at[-1])) && strchr(separators, at[strlen(name)]))
+    FOR_EACH (program, resolved->policy->programs)
+        if (program_is_high(program)
+            && text_equal(path_name(word), path_name(resolved_find(resolved, program->path)->written)))
+            return program;
+    return NULL;
+}
+
+/* A good guess at which words are commands, not a shell's parser. It only decides on a hint. */
+const struct program *match_mention(struct arena *arena, const struct resolved_policy *resolved, const char *string)
+{
+    static const char before_command[] = "if then elif else while until do ! { time exec eval source . env nice nohup "
+                                         "sudo timeout xargs sh bash -*";
+    bool starts_command = true;
+    for (const char *at = string; *at;) {
+        size_t length = strcspn(at, " \t\n;&|()`'\"<>");
+        const char *word = arena_copy(arena, at, length);
+        if (length && starts_command && word[text_name_length(word)] != '=') {
+            const struct program *program = high_tier_named(resolved, word);
+            if (program)
                 return program;
+            starts_command = glob_list_match(before_command, word) || glob_match("[0-9]*", word);
+        }
+        at += length;
+        if (*at && strchr("\n;&|(`<>", *at))
+            starts_command = !strchr("<>", *at);
+        at += *at != '\0';
     }
     return NULL;
 }

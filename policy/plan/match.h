@@ -9,5 +9,5 @@ const struct program *match_file(const struct resolved_policy *resolved, const c
 /* Sets `*program` to the entry that applies, or to NULL for an unlisted command that may run; or refuses. */
 MUST_USE bool match_command(struct arena *arena, const struct resolved_policy *resolved, char *const *words,
                             const struct resolved_path *file, const struct program **program, struct error *err);
-/* A high-tier program whose file's name appears in a shell string, or NULL. */
-const struct program *match_mention(const struct resolved_policy *resolved, const char *string);
+/* A high-tier program that a shell string seems to run, or NULL. */
+const struct program *match_mention(struct arena *arena, const struct resolved_policy *resolved, const char *string);

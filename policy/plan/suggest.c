@@ -84,6 +84,36 @@ enum risk suggest_risk(const struct suggester *suggester, const char *path, enum
                : RISK_NONE;
 }
 
+bool suggest_is_shared(const struct suggester *suggester, const char *path)
+{
+    const char *tail = suggest_in_home(suggester, path);
+    return glob_list_match(
+               "/dev /dev/shm /home /media /mnt /opt /sys /tmp /usr /usr/local /var /var/lib /var/log /var/tmp", path)
+           || (tail && (!*tail || glob_list_match(".cache .config .local .local/share .local/state", tail)));
+}
+
+bool suggest_is_tree(const struct suggester *suggester, const char *path, enum access access)
+{
+    return access != ACCESS_SOCKET && suggest_risk(suggester, path, access) == RISK_NONE
+           && !path_covers(path, suggester->resolved->root->path->path) && !suggest_is_shared(suggester, path);
+}
+
+/* A tool needs the files that were installed with it: those beside its `bin`, or in a directory that it has alone. */
+static const char *install_directory(struct arena *arena, const struct suggester *suggester, const char *path)
+{
+    const char *directory = text_equal(path_name(path), "bin") ? path : path_parent(arena, path);
+    const char *above = path_parent(arena, directory);
+    const char *tail = suggest_in_home(suggester, directory);
+    if (glob_list_match("bin sbin libexec", path_name(directory)))
+        directory = above;
+    else if (!suggest_is_shared(suggester, above) || !(tail ? *tail == '.' : text_equal(above, "/opt")))
+        return path;
+    return suggest_is_tree(suggester, directory, ACCESS_EXEC) && suggest_risk(suggester, path, ACCESS_EXEC) == RISK_NONE
+                   && !resolved_writer(suggester->resolved, &(struct resolved_path){.path = path})
+               ? directory
+               : path;
+}
+
 const char *suggest_line(struct arena *arena, const struct suggester *suggester, const char *path, enum access access)
 {
     if (suggest_risk(suggester, path, access) == RISK_NEVER)
@@ -115,6 +145,8 @@ struct remedy suggest_remedy(struct arena *arena, const struct suggester *sugges
     struct remedy remedy = {profile_line(arena, suggester, path, access), NULL};
     if (remedy.line)
         return remedy;
+    if (access == ACCESS_EXEC)
+        path = install_directory(arena, suggester, path);
     remedy.line = suggest_line(arena, suggester, path, access);
     enum risk risk = suggest_risk(suggester, path, access);
     if (risk == RISK_CREDENTIALS)

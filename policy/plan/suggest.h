@@ -36,9 +36,13 @@ struct suggester suggester_make(struct arena *arena, const struct resolved_polic
 size_t suggest_fold(struct arena *arena, const struct suggester *suggester, struct suggestion *suggestions,
                     size_t count);
 enum risk suggest_risk(const struct suggester *suggester, const char *path, enum access access);
+/* Whether many unrelated things share this directory, as they do the home and /tmp. */
+bool suggest_is_shared(const struct suggester *suggester, const char *path);
+/* Whether one line may grant the whole of this directory, where only some files in it were denied. */
+bool suggest_is_tree(const struct suggester *suggester, const char *path, enum access access);
 /* The line that grants `access` to `path`; NULL where there must not or cannot be one. */
 const char *suggest_line(struct arena *arena, const struct suggester *suggester, const char *path, enum access access);
-/* As suggest_line, but names a built-in profile where one grants the access. `program` may be NULL. */
+/* As suggest_line, but prefers a built-in profile, and for a tool its install directory. `program` may be NULL. */
 struct remedy suggest_remedy(struct arena *arena, const struct suggester *suggester, const struct program *program,
                              const char *path, enum access access);
 /* The line, with its warning as a comment. */

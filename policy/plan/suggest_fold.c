@@ -17,16 +17,6 @@ static int compare(const void *left, const void *right)
            - (b->path[i] == '/' ? 1 : 2 * (unsigned char)b->path[i]);
 }
 
-/* A directory that many unrelated things share is no tree. */
-static bool may_fold_into(const struct suggester *suggester, const char *path, enum access access)
-{
-    const char *tail = suggest_in_home(suggester, path);
-    return access != ACCESS_SOCKET && suggest_risk(suggester, path, access) == RISK_NONE
-           && !path_covers(path, suggester->resolved->root->path->path)
-           && !glob_list_match("/dev /home /media /mnt /sys /tmp /usr /var /var/lib /var/log /var/tmp", path)
-           && !(tail && glob_list_match(".cache .local .local/share .local/state", tail));
-}
-
 /* Folds sorted suggestions of one access, deepest directories first. */
 static size_t fold(struct arena *arena, const struct suggester *suggester, struct suggestion *items, size_t count)
 {
@@ -48,7 +38,7 @@ static size_t fold(struct arena *arena, const struct suggester *suggester, struc
         kept += left;
     }
     if (named ? suggest_risk(suggester, tree, items->access) != RISK_NONE
-              : (kept < 3 && subtrees < 2) || !may_fold_into(suggester, tree, items->access))
+              : (kept < 3 && subtrees < 2) || !suggest_is_tree(suggester, tree, items->access))
         return kept;
     /* A few harmless denials must not carry a flagged one into a line that looks harmless too. */
     for (size_t i = 0; i < kept && !named; i++)

@@ -203,7 +203,7 @@ TEST(a_string_of_plain_words_launches_a_listed_program_with_its_secrets)
     assert_refused(run_words("stile", "-c", "./deploy.sh production x"), 126, "production");
 }
 
-TEST(any_other_string_that_names_the_program_gets_a_hint_and_no_secret)
+TEST(any_other_string_that_runs_the_program_gets_a_hint_and_no_secret)
 {
     const char *const strings[] = {"./deploy.sh; true",  "./deploy.sh | cat",      "true && ./deploy.sh",
                                    "A=b ./deploy.sh",    "./deploy.sh $NOTHING",   "./deploy.sh $(true)",
@@ -217,6 +217,7 @@ TEST(any_other_string_that_names_the_program_gets_a_hint_and_no_secret)
         assert_string_equal(strchr(result.err, '\n'), "\n");
     }
     assert_prints(run("stile -c 'echo redeploy.shell'"), "redeploy.shell\n");
+    assert_prints(run("stile -c 'cat deploy.sh'"), REVIEWED_SCRIPT);
 }
 
 TEST(a_high_tier_launch_refuses_every_key_option)

@@ -80,7 +80,9 @@ TEST(a_failure_that_is_not_the_fences_is_not_reported)
     write_file("locked", "");
     assert_int_equal(chmod("locked", 0), 0);
     fence("");
-    assert_err_has(assert_probe(explained("read locked"), "EACCES"), "nothing was denied");
+    assert_err_has(assert_probe(explained("read locked"), "EACCES"),
+                   geteuid() == 0 ? "takes the capability cap_dac_override" : "nothing was denied");
+    assert_err_has(assert_probe(explained("exec $OUTSIDE/file"), "EACCES"), "nothing was denied");
     assert_err_has(assert_probe(explained("read $OUTSIDE/absent"), "ENOENT"), "nothing was denied");
 }
 

@@ -77,12 +77,16 @@ TEST(an_unlisted_command_is_refused_only_where_the_policy_says_so)
     assert_text(entry_for("unlisted = refuse\n[program ls]\npath = /usr/bin/ls", "/usr/bin/ls", WORDS("ls")), "ls");
 }
 
-TEST(a_shell_string_mentions_a_high_tier_program_only_by_its_whole_name)
+TEST(a_shell_string_mentions_a_high_tier_program_only_where_it_would_run)
 {
     const struct resolved_policy *resolved =
         resolved_of("[program low]\npath = build\n[program high]\npath = bin/ship\ntier = high");
-    for (char **string = WORDS("ship", "cd a && ./bin/ship;", "shipped|'ship' a", "$(ship)"); *string; string++)
-        assert_ptr_equal(match_mention(resolved, *string), resolved->policy->programs->next);
-    for (char **string = WORDS("", "build", "shipped", "worship", "cat ship/log"); *string; string++)
-        assert_null(match_mention(resolved, *string));
+    for (char **string = WORDS("ship", "cd a && ./bin/ship;", "shipped|'ship' a", "$(ship)", "A=1 timeout 9 ship",
+                               "if ship; then :; fi", "bash -c 'ship a'", "echo \"`ship`\"");
+         *string; string++)
+        assert_ptr_equal(match_mention(arena, resolved, *string), resolved->policy->programs->next);
+    for (char **string = WORDS("", "build", "shipped", "worship", "cat ship/log", "cat ship",
+                               "git add 'bin/ship' && ls", "echo a >ship", "A=bin/ship make", "grep -n x ship | head");
+         *string; string++)
+        assert_null(match_mention(arena, resolved, *string));
 }

@@ -5,6 +5,12 @@
 
 #include <unistd.h>
 
+#define CREDENTIALS "*TOKEN *_KEY *_KEY_ID *SECRET* *PASSWORD *CREDENTIALS"
+#define SETTINGS                                                                                                    \
+    "SSH_AUTH_SOCK *DISPLAY EDITOR VISUAL CC CXX *FLAGS *PATH *CONFIG *_HOME *_ENV *_PREFIX *JAVA*_OPTIONS *_OPTS " \
+    "*_URL "                                                                                                        \
+    "*_HOST *_PROXY *_proxy AWS_* CARGO_* GIT_* GO[A-Z]* NODE_* NPM_* npm_config_* PG[A-Z]* PIP_* PYTHON* RUST* UV_*"
+
 struct report {
     const struct denials *denials;
     const struct mask *mask;
@@ -25,7 +31,7 @@ static void add(struct report *report, const char *line, const char *what)
              line ? arena_format(arena, "%-30s # %s\n", line, what) : arena_format(arena, "# %s\n", what));
 }
 
-static void add_path(struct report *report, const struct suggestion *item)
+static void add_path(struct report *report, const struct suggestion *item, bool missed)
 {
     const struct suggester *suggester = &report->denials->suggester;
     struct arena *arena = report->arena;
@@ -41,8 +47,36 @@ static void add_path(struct report *report, const struct suggestion *item)
         add(report, NULL, arena_format(arena, "%s: no line is offered, as %s", what, reason));
     else if (remedy.warning)
         add(report, NULL, arena_format(arena, "%s (%s)", suggest_text(arena, remedy), what));
+    else if (missed)
+        add(report, NULL,
+            arena_format(arena, "%s   # if it is wanted: a private directory holds only what is granted (%s)",
+                         remedy.line, what));
     else
         add(report, remedy.line, what);
+}
+
+static void add_paths(struct report *report, const struct suggestions *list, bool missed)
+{
+    size_t folded = suggest_fold(report->arena, &report->denials->suggester, list->items, list->count);
+    for (size_t i = 0; i < folded; i++)
+        add_path(report, &list->items[i], missed);
+}
+
+/* No system call shows a program looking for a variable, so this names those of the caller's that often matter. */
+static bool add_withheld(struct report *report, const char *globs, const char *except, const char *advice)
+{
+    const struct plan *plan = report->denials->plan;
+    struct text names = {.arena = report->arena};
+    for (char *const *item = report->denials->launch->request->environment; *item; item++) {
+        const char *name = arena_copy(report->arena, *item, strcspn(*item, "="));
+        if (glob_list_match(globs, name) && !glob_list_match(except, name)
+            && !environment_value(&plan->environment, name)
+            && !(program_is_high(plan->program) && table_get(&plan->resolved->policy->secret_variables, name)))
+            text_add(&names, arena_format(report->arena, " %s", name));
+    }
+    if (names.length)
+        add(report, NULL, arena_format(report->arena, "%s:%s", advice, names.data));
+    return names.length;
 }
 
 void denials_report(struct denials *denials, const struct mask *mask)
@@ -50,15 +84,17 @@ void denials_report(struct denials *denials, const struct mask *mask)
     struct arena *arena = denials->arena;
     struct report report = {
         .denials = denials, .mask = mask, .arena = arena, .lines.arena = arena, .comments.arena = arena};
-    size_t total = denials->path_count + denials->remark_count;
-    size_t folded = suggest_fold(arena, &denials->suggester, denials->paths, denials->path_count);
-    for (size_t i = 0; i < folded; i++)
-        add_path(&report, &denials->paths[i]);
+    size_t total = denials->denied.count + denials->missed.count + denials->remark_count;
+    add_paths(&report, &denials->denied, false);
+    add_paths(&report, &denials->missed, true);
     for (size_t i = 0; i < denials->remark_count; i++)
         add(&report, denials->remarks[i].line, denials->remarks[i].what);
 
     if (total && denials->plan->resolved->policy->isolate && !denials->plan->isolation.line)
         add(&report, NULL, ISOLATION_FORBIDDEN);
+    bool withheld = add_withheld(&report, SETTINGS, "XDG_* STILE_* " CREDENTIALS,
+                                 "withheld variables, of which 'env = NAME' passes one");
+    withheld |= add_withheld(&report, CREDENTIALS, "", "withheld credentials, which belong in a [secret] section");
 
     const char *where = suggest_where(arena, denials->plan->resolved, denials->plan->program);
     const char *advice =
@@ -67,7 +103,8 @@ void denials_report(struct denials *denials, const struct mask *mask)
             : "";
     message_say(arena,
                 total ? arena_format(arena, "%zu access%s denied%s:", total, total == 1 ? " was" : "es were", advice)
-                      : "nothing was denied");
+                : withheld ? "no system call was denied, but the command did not get these:"
+                           : "nothing was denied");
     text_add_bytes(&report.lines, report.comments.data, report.comments.length);
     (void)!file_write(STDERR_FILENO, (struct bytes){report.lines.data, report.lines.length});
 }

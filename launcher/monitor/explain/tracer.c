@@ -21,11 +21,7 @@ bool tracer_prepare(struct arena *arena, const struct launch *launch, const stru
     *tracer = (struct tracer){.wanted = launch->overrides->explain};
     if (!tracer->wanted)
         return true;
-    tracer->denials =
-        (struct denials){.arena = arena,
-                         .launch = launch,
-                         .plan = enforced,
-                         .suggester = suggester_make(arena, launch->plan->resolved, launch->request->environment)};
+    tracer->denials = denials_start(arena, launch, enforced);
     return pipe2(tracer->pipe, O_CLOEXEC) == 0;
 }
 
@@ -65,8 +61,8 @@ static void observe(struct tracer *tracer, pid_t pid)
         /* These two never return, so they would stay in the list. */
         tracer->call_count += index == tracer->call_count && call->number != SYS_exit && call->number != SYS_exit_group;
     } else if (index < tracer->call_count) {
-        if (info.op == PTRACE_SYSCALL_INFO_EXIT && info.exit.is_error)
-            denials_after(&tracer->denials, &tracer->calls[index], (int)-info.exit.rval);
+        if (info.op == PTRACE_SYSCALL_INFO_EXIT)
+            denials_after(&tracer->denials, &tracer->calls[index], info.exit.is_error ? (int)-info.exit.rval : 0);
         tracer->calls[index] = tracer->calls[--tracer->call_count];
     }
 }
@@ -103,8 +99,7 @@ void tracer_report(struct tracer *tracer, const struct gate_denial *from_gate, s
     struct arena *arena = tracer->denials.arena;
     for (size_t i = 0; tracer->attached && i < count; i++)
         if (!gate_denial_is_echo(&from_gate[i], from_gate, count))
-            denials_remark(&tracer->denials, gate_denial_line(arena, &from_gate[i]),
-                           gate_denial_text(arena, &from_gate[i]));
+            denials_add_from_gate(&tracer->denials, &from_gate[i]);
     errno = tracer->error;
     if (tracer->wanted && !tracer->attached)
         message_say(arena, arena_format(
