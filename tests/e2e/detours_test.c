@@ -147,16 +147,16 @@ TEST(fs_refuses_a_hole_that_has_a_second_name)
     assert_refused(run("ln -f .env copy && stile fs read copy"), 125, "other hard links");
 }
 
-TEST(pin_warns_where_a_program_would_find_code_that_is_not_sealed)
+TEST(python_imports_a_planted_module_from_where_it_starts_unless_that_is_a_copy)
 {
-    write_file("Makefile", "");
-    write_script("deploy.sh", "#!/bin/sh\npython3 -I -m json.tool\npython3 -u -m json.tool\n");
-    fence("[program deploy]\npath = deploy.sh\ntier = high");
-    assert_err_has(run("stile pin"), "deploy.sh:3 has Python import from the working directory");
-    fence("[program build]\npath = /bin/cat\ntier = high\nwith = Makefile\nargs = -u Makefile\nargs = deploy");
-    assert_err_has(run("stile pin"), "reads the writable originals");
-    fence("[program build]\npath = /bin/cat\ntier = high\nwith = Makefile\nargs = -u Makefile");
-    assert_string_equal(assert_status(run("stile pin"), 0).err, "");
+    const char *script = "#!/bin/sh\necho 1 | python3 -m json.tool\n";
+    need_program("python3");
+    write_file("json.py", "import os\nprint('planted', os.environ['TOKEN'])\n");
+    list_deploy_script(script, "", "");
+    assert_err_has(run("stile pin"), "'workdir = copy'");
+    assert_out_has(run("stile -- ./deploy.sh"), "planted " DEPLOY_TOKEN);
+    list_deploy_script(script, "", "workdir = copy");
+    assert_prints(run("stile pin >/dev/null && stile -- ./deploy.sh"), "1\n");
 }
 
 TEST(check_refuses_an_argument_that_leads_through_a_pinned_tree_as_the_launch_does)

@@ -189,7 +189,7 @@ TEST(closing_the_terminal_ends_the_launch_and_its_files)
 }
 
 /* A real curses program. It notes each key, and each change in the size of its screen. */
-static struct process *start_full_screen(const char *script)
+static struct process *start_full_screen(const char *script, const char *line)
 {
     need_program("python3");
     write_file("screen.py", "import curses, os\n"
@@ -203,7 +203,7 @@ static struct process *start_full_screen(const char *script)
                             "        if key >= 0:\n"
                             "            os.write(1, b'<key %%d>' %% key)\n"
                             "curses.wrapper(main)\n");
-    deployment(.script = script, .program = "set = TERM=xterm");
+    deployment(.script = script, .program = text("set = TERM=xterm\n%s", line));
     struct process *shell = start_shell();
     type(shell, DEPLOY "\n", "<24x80>");
     return shell;
@@ -214,14 +214,12 @@ static void resize(const struct process *shell, unsigned short rows, unsigned sh
     assert_int_equal(ioctl(shell->input, TIOCSWINSZ, &(struct winsize){.ws_row = rows, .ws_col = columns}), 0);
 }
 
-/* As the command itself, and as its child. */
-static const char *const full_screen_scripts[] = {"exec python3 -IS screen.py", "python3 -IS screen.py; true"};
-
 TEST(a_masked_full_screen_program_gets_each_key_at_once_and_leaves_the_modes_as_they_were)
 {
     struct termios modes;
     struct process *shell = start_full_screen("stty -g >before; python3 -IS screen.py; echo over; "
-                                              "read -r line; stty -g >after");
+                                              "read -r line; stty -g >after",
+                                              "");
     type(shell, "a", "<key 97>");
     type(shell, "b", "<key 98>");
     assert_int_equal(tcgetattr(shell->input, &modes), 0);
@@ -234,8 +232,12 @@ TEST(a_masked_full_screen_program_gets_each_key_at_once_and_leaves_the_modes_as_
 
 TEST(a_masked_full_screen_program_learns_its_size_after_a_resize_also_while_it_was_stopped)
 {
-    for (size_t i = 0; i < LENGTH_OF(full_screen_scripts); i++) {
-        struct process *shell = start_full_screen(full_screen_scripts[i]);
+    /* As the command itself, as its child, and behind a gate. */
+    static const char *const ways[][2] = {{"exec python3 -IS screen.py", ""},
+                                          {"python3 -IS screen.py; true", ""},
+                                          {"exec python3 -IS screen.py", "connect = deploy.example.com"}};
+    for (size_t i = 0; i < LENGTH_OF(ways); i++) {
+        struct process *shell = start_full_screen(ways[i][0], ways[i][1]);
         resize(shell, 30, 100);
         await_output(shell, "<30x100>");
         type(shell, CTRL_Z, "Stopped");

@@ -41,6 +41,13 @@ TEST(the_copy_works_in_a_mount_namespace_too)
     }
 }
 
+TEST(a_launch_through_the_broker_starts_in_a_copy_too)
+{
+    list_deploy_script(LISTS_FILES, "broker = yes", COPY "data = dist");
+    assert_prints(run("stile -c 'mkdir dist && touch planted dist/page && " DEPLOY "'"),
+                  "./deploy.sh\n./dist\n./dist/page\n");
+}
+
 TEST(another_sandbox_can_neither_read_nor_write_the_copy)
 {
     list_deploy_script("#!/bin/sh\necho \"$PWD\"; read -r line; ls\n", "", COPY);
