@@ -146,6 +146,8 @@ TEST(a_job_that_was_stopped_from_outside_stays_awake_after_fg)
         struct process *shell = start_shell();
         type(shell, DEPLOY "\n", "ready");
         kill(-getpgid(pid_in("pid")), SIGSTOP);
+        /* Until it has stopped, it could take what is typed for the shell. */
+        assert_status(run("until grep -q '^State:.T' /proc/%d/status; do sleep 0.01; done", pid_in("pid")), 0);
         await_output(shell, "Stopped");
         expect_status(shell, 128 + SIGSTOP);
         type(shell, "fg\n", "deploy.sh");
