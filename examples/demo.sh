@@ -66,9 +66,9 @@ step 0 Hello "stile -c 'make -s hello && ./hello'"
 step 0 First "stile -c 'git commit -qm First && git log --oneline'"
 
 say "2. The rest of the machine is out of reach."
-step 1 'Permission denied' 'stile -- cat ~/.ssh/id_ed25519'
-step 1 'Permission denied' 'stile -- cat ~/token'
-step 1 'touch' 'stile -- touch ~/.bashrc'
+step 1 'cat: ' 'stile -- cat ~/.ssh/id_ed25519'
+step 1 'cat: ' 'stile -- cat ~/token'
+step 0 'a private one' "stile -c 'echo a private one >~/.bashrc; cat ~/.bashrc'"
 [[ ! -e $home/.bashrc ]]
 
 say "3. One reviewed script gets the token, which is masked in its output. Add to stile.policy:"

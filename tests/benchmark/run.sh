@@ -11,7 +11,7 @@ set -euo pipefail
 # shellcheck source=tests/setup.sh
 source "$(dirname "$0")/../setup.sh"
 
-(($# > 0)) || set -- launch script broker compile walk mask secrets gate requests download redis crowd
+(($# > 0)) || set -- launch init script broker compile walk mask secrets gate requests download redis crowd
 if [[ -z ${STILE-} ]]; then
     install_packages bubblewrap curl iproute2 nginx-light openssl procps python3 redis-server
     build benchmark -DCMAKE_BUILD_TYPE=Release -DBUILD_TESTING=OFF
@@ -60,18 +60,35 @@ add_setpriv() {
     fi
 }
 
-measure_launch() {
-    local others=() tool
-    local bubblewrap=(--unshare-all --ro-bind / / --dev /dev --proc /proc --bind "$PWD" "$PWD" /bin/true)
-    if tool=$(command -v bwrap) && "$tool" "${bubblewrap[@]}"; then
-        others+=(::: bubblewrap "$tool" "${bubblewrap[@]}")
+add_bubblewrap() {
+    local tool options=(--unshare-all --ro-bind / / --dev /dev --proc /proc --bind "$PWD" "$PWD")
+    if tool=$(command -v bwrap) && "$tool" "${options[@]}" /bin/true; then
+        others+=(::: bubblewrap "$tool" "${options[@]}" "$@")
     fi
+}
+
+measure_launch() {
+    local others=()
+    add_bubblewrap /bin/true
     add_setpriv /bin/true
     policy
     echo "/bin/true under a trusted policy with 'use = git'"
     turns 2000 ::: env "$env" /bin/true ::: bare /bin/true ::: stile "$stile" -- /bin/true \
         ::: stile+holes "$stile" --protect stile.policy -- /bin/true "${others[@]}"
 }
+
+measure_init() (
+    local others=()
+    mkdir -p "$scratch/home/app"
+    cd "$scratch/home/app"
+    git init -q
+    echo .env >.gitignore
+    touch .env package.json
+    clean "$stile" init >/dev/null
+    add_bubblewrap /bin/true
+    echo "/bin/true under the policy that init writes for a Node.js repository with a .env, beneath the home"
+    turns 1000 ::: env "$env" /bin/true ::: stile "$stile" -- /bin/true "${others[@]}"
+)
 
 measure_script() {
     # shellcheck disable=SC2016
