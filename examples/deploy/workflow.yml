@@ -50,6 +50,10 @@ jobs:
           cmake --build "$RUNNER_TEMP/build" --parallel 4
           sudo cmake --install "$RUNNER_TEMP/build"
 
+      # A policy from `stile init` needs a user namespace, which Ubuntu forbids. Installing the .deb does this step too.
+      - name: Allow stile its namespace
+        run: sudo /usr/local/share/stile/allow-namespaces
+
       # A real service needs no such step.
       - name: Start the stand-in service
         env:

@@ -1,6 +1,7 @@
 /* stile runs one command inside a fence. run_launch.c is the table of contents of a launch. */
 #include "launcher/cli/subcommands.h"
 #include "launcher/prepare/bare_names.h"
+#include "launcher/sandbox/sandbox.h"
 #include "launcher/system/message.h"
 #include "launcher/system/self.h"
 
@@ -12,6 +13,16 @@ static _Noreturn void run_out_of_memory(void)
     static const char message[] = "stile: out of memory\n";
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(STATUS_FAILED);
+}
+
+/* A machine without Landlock, such as gVisor, often fails a launch at an earlier step. This names the real cause. */
+static bool fail_launch(struct error *err)
+{
+    struct error cause;
+    int abi = 0;
+    if (err->status == STATUS_FAILED && !landlock_probe(&abi, &cause))
+        *err = cause;
+    return false;
 }
 
 static bool dispatch(struct arena *arena, const struct options *options, int *status, struct error *err)
@@ -28,7 +39,7 @@ static bool dispatch(struct arena *arena, const struct options *options, int *st
     else if (options->given[OPTION_VERSION])
         (void)puts("stile " STILE_VERSION);
     else if (!functions[options->subcommand](arena, options, &request, status, err))
-        return false;
+        return options->subcommand == SUBCOMMAND_LAUNCH && fail_launch(err);
     return (fflush(stdout) == 0 && !ferror(stdout)) || FAIL(err, "cannot write to standard output: %m");
 }
 

@@ -233,7 +233,10 @@ static void tell(struct arena *arena, const struct draft *draft, const char *pat
     if (project->namespaces)
         tell_of_holes(arena, draft);
     else
-        PRINT(arena, "  this machine forbids user namespaces, so the holes are commented out, and /tmp is closed");
+        PRINT(arena,
+              "  this machine forbids user namespaces, so the holes are commented out, and /tmp is closed; %s, and "
+              "then remove " POLICY_NAME " and run init again",
+              namespaces_remedy(arena));
     if (!project->gate)
         PRINT(arena, "  this machine cannot enforce 'network = own', so commands cannot run servers");
     for (size_t i = COUNT(kinds); i--;)

@@ -26,7 +26,7 @@ bool landlock_probe(int *abi, struct error *err)
         return FAIL(err, "Landlock is disabled in this kernel, so nothing can be confined and nothing runs; add "
                          "'landlock' to the lsm= boot parameter");
     return FAIL(err, "Landlock is not available (%m), so nothing can be confined and nothing runs; it needs Linux "
-                     "5.13, and in a container a seccomp profile that allows its three system calls");
+                     "5.13 or RHEL 9.6, and a seccomp profile that allows its three system calls; gVisor lacks it");
 }
 
 /* Leaving out a rule only takes rights away, but is done only for paths that no line names. */

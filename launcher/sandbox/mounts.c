@@ -151,12 +151,13 @@ bool mounts_arrange(struct arena *arena, const struct plan *plan, int ruleset, s
     struct table writable = {0};
     if (!cause)
         return true;
-    if (!namespaces_enter(arena, (local ? CLONE_NEWNET : 0) | (own_ipc ? CLONE_NEWIPC : 0)))
+    if (!namespaces_enter(arena, (local ? CLONE_NEWNET : 0) | (own_ipc ? CLONE_NEWIPC : 0))) {
+        const char *reason = arena_format(arena, "%m");
         return FAIL_AT(err, cause,
-                       "'%s = %s' needs a mount namespace, which this machine does not allow here (%m); "
-                       "allow user namespaces for stile, as NAMESPACES in stile-security(7) shows, or remove the "
-                       "protect, hide, blank, 'require = metadata' and 'network = local' lines",
-                       key_row(cause->key)->name, cause->text);
+                       "'%s = %s' needs a mount namespace, which this machine does not allow here (%s); %s, or remove "
+                       "the protect, hide, blank, 'require = metadata' and 'network = local' lines",
+                       key_row(cause->key)->name, cause->text, reason, namespaces_remedy(arena));
+    }
     if (local && !raise_loopback())
         return FAIL_AT(err, plan->network.entry,
                        "cannot bring up the sandbox's own loopback: %m; as root that needs the capability NET_ADMIN");

@@ -38,3 +38,25 @@ bool namespaces_enter(struct arena *arena, int flags)
     CLOSING int top = path_open("/", O_PATH);
     return mount_make_private(top);
 }
+
+/* A container on Ubuntu shows the same setting, but there its seccomp filter is the obstacle. */
+static bool is_restricted_by_apparmor(struct arena *arena)
+{
+    struct bytes setting;
+    return prctl(PR_GET_SECCOMP) == 0
+           && (file_read_path(arena, "/proc/sys/kernel/apparmor_restrict_unprivileged_userns", 16, &setting)
+                   ? !text_starts(setting.data, "0")
+                   : errno != ENOENT);
+}
+
+const char *namespaces_remedy(struct arena *arena)
+{
+    if (!is_restricted_by_apparmor(arena))
+        return "allow user namespaces for stile, as NAMESPACES in stile-security(7) shows";
+    const char *binary = path_read_link(arena, "/proc/self/exe");
+    const char *prefix = binary && text_equal(binary, "/usr/bin/stile") ? "/usr" : "/usr/local";
+    const char *script = path_join(arena, prefix, "share/stile/allow-namespaces");
+    bool installed = binary && text_equal(binary, path_join(arena, prefix, "bin/stile")) && path_may_execute(script);
+    return arena_format(arena, "have AppArmor allow user namespaces for stile: %srun 'sudo %s'",
+                        installed ? "" : "install all of stile in /usr/local, then ", script);
+}

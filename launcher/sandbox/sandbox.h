@@ -37,6 +37,8 @@ MUST_USE bool sandbox_try(struct arena *arena, const struct plan *plan, const st
                           const struct execution *execution, struct error *err);
 /* Whether this process could enter a mount namespace. */
 bool sandbox_has_namespaces(struct arena *arena);
+/* What to do where it could not. On Ubuntu that is one command. */
+const char *namespaces_remedy(struct arena *arena);
 /* Fails, naming the largest variable, if exec would say E2BIG. */
 MUST_USE bool sandbox_check_size(const struct plan *plan, const struct execution *execution, char *const *environment,
                                  struct error *err);

@@ -34,6 +34,12 @@ static bool is_unavailable(int error)
            || error == EDQUOT;
 }
 
+static bool has_openat2(void)
+{
+    CLOSING int top = path_open("/", O_PATH);
+    return top >= 0;
+}
+
 /* What Kubernetes makes of every directory on a volume, each time that it mounts it for a pod with an fsGroup. */
 static bool is_opened_by_fs_group(const struct stat *status)
 {
@@ -50,11 +56,12 @@ static bool open_checked(struct arena *arena, const struct store *store, mode_t 
     if (!directory_open(arena, path, mode, directory)) {
         if (errno == ELOOP)
             return FAIL(err, "%s is a symlink, and stile follows none to its own directories; remove it", path);
-        return is_unavailable(errno)
-               || FAIL(err, "cannot open %s: %m%s", path,
-                       errno == ENOSYS ? "; stile needs openat2, which an emulator, a seccomp profile or an outer "
-                                         "stile before Linux 6.2 may refuse"
-                                       : "");
+        if (errno == ENOSYS || (errno == EPERM && !has_openat2()))
+            return FAIL(err,
+                        "the system call openat2 is refused here (%m), and stile needs it. A systemd unit refuses it "
+                        "under RestrictSUIDSGID=yes, which DynamicUser=yes implies. So can a seccomp profile, "
+                        "gVisor, and an outer stile before Linux 6.2");
+        return is_unavailable(errno) || FAIL(err, "cannot open %s: %m", path);
     }
     if (fstat(directory->handle, &status) != 0)
         return FAIL(err, "cannot examine %s: %m", path);

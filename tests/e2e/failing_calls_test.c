@@ -83,6 +83,22 @@ USER_TEST(no_fault_lets_a_changed_policy_run)
     assert_stays_refused(&witness, 125, ENOENT);
 }
 
+TEST(where_openat2_is_refused_the_message_names_it_unless_landlock_is_missing_too)
+{
+    static const char *const subcommands[] = {"-- probe write ran", "check", "trust"};
+    const char *as_systemd = "strace -f -qq -o $SCRATCH/trace -e inject=openat2:error=ENOSYS";
+    need_program("strace");
+    fence("");
+    for (size_t i = 0; i < LENGTH_OF(subcommands); i++) {
+        assert_err_has(assert_status(run("%s stile %s", as_systemd, subcommands[i]), 125), "RestrictSUIDSGID=yes");
+        assert_err_has(assert_status(run("probe without_call %d $BIN/stile %s", SYS_openat2, subcommands[i]), 125),
+                       "openat2 is refused here");
+    }
+    assert_refused(run("%s -e inject=landlock_create_ruleset:error=ENOSYS stile %s", as_systemd, subcommands[0]), 125,
+                   "gVisor lacks it");
+    assert_absent("ran");
+}
+
 TEST(nothing_runs_where_landlock_is_missing_or_forbidden)
 {
     fence("");

@@ -10,7 +10,8 @@ static void need_output(const char *what)
     setenv("MADE", text("%s/%s", PACKAGE_OUTPUT, what), 1);
 }
 
-/* The prefix holds the binary and its link, the manual pages, three completions, and nothing else. */
+/* The prefix holds the binary and its link, the manual pages, three completions, the AppArmor files, and nothing else.
+ */
 static void assert_complete(const char *prefix)
 {
     assert_prints(run("cd %s && find . ! -type d | sed -E 's/[.]gz$//; s,zsh/[a-z-]+/,zsh/,' | sort", prefix),
@@ -23,6 +24,8 @@ static void assert_complete(const char *prefix)
                   "./share/man/man7/stile-broker.7\n"
                   "./share/man/man7/stile-network.7\n"
                   "./share/man/man7/stile-security.7\n"
+                  "./share/stile/allow-namespaces\n"
+                  "./share/stile/stile.apparmor\n"
                   "./share/zsh/_stile\n");
     assert_prints(run("readlink %s/bin/stile-bash", prefix), "stile\n");
     for (size_t i = 0; i < LENGTH_OF(manuals); i++)
@@ -43,18 +46,21 @@ TEST(the_deb_installs_the_binary_the_manual_and_the_completions_under_usr)
     assert_prints(run("dpkg-deb -f $MADE/*.deb Architecture"), run("dpkg --print-architecture").out);
 }
 
-TEST(the_deb_gives_every_file_to_root_with_plain_modes_and_runs_no_script)
+TEST(the_deb_gives_every_file_to_root_with_plain_modes_and_has_only_the_scripts_for_apparmor)
 {
     need_output("packages");
     assert_prints(run("dpkg-deb -c $MADE/*.deb | cut -d ' ' -f 1,2 | sort -u"),
                   "-rw-r--r-- root/root\n-rwxr-xr-x root/root\ndrwxr-xr-x root/root\nlrwxrwxrwx root/root\n");
-    assert_prints(run("dpkg-deb --ctrl-tarfile $MADE/*.deb | tar -t | sort"), "./control\n./md5sums\n");
+    assert_prints(run("dpkg-deb --ctrl-tarfile $MADE/*.deb | tar -t | sort"),
+                  "./control\n./md5sums\n./postinst\n./prerm\n");
 }
 
 TEST(removing_the_deb_leaves_no_file)
 {
     need_output("packages");
-    assert_status(run("cp -R $MADE/deb root && dpkg --root root --log /dev/null --force-not-root --purge stile"), 0);
+    assert_status(run("cp -R $MADE/deb root && dpkg --root root --log /dev/null --force-not-root "
+                      "--force-script-chrootless --purge stile"),
+                  0);
     assert_prints(run("find root ! -type d ! -path 'root/var/*'"), "");
 }
 

@@ -28,7 +28,7 @@ make_packages() {
     cpack --config "$build/CPackConfig.cmake" -D CPACK_CMAKE_GENERATOR=Ninja -B "$output"
     # stile depends on nothing when it is static, and the empty root has no libc to offer when it is not.
     PATH=$PATH:/usr/sbin:/sbin dpkg --root "$output/deb" --log /dev/null --force-not-root --force-depends \
-        --install "$output"/*.deb
+        --force-script-chrootless --install "$output"/*.deb
     tar -xf "$output"/*.tar.gz -C "$output/tar" --strip-components 1
 }
 
