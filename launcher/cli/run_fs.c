@@ -162,13 +162,13 @@ static void print_item(const struct operation *operation, const char *directory,
         return;
     }
     json_open(json, NULL, "{");
-    json_string(json, "name", name);
-    json_string(json, "kind", kind);
+    json_add_string(json, "name", name);
+    json_add_string(json, "kind", kind);
     if (sized)
-        json_number(json, "size", status.st_size);
+        json_add_number(json, "size", status.st_size);
     else
-        json_string(json, "size", NULL);
-    json_boolean(json, "link", link);
+        json_add_string(json, "size", NULL);
+    json_add_boolean(json, "link", link);
     text_add(json, "}");
 }
 

@@ -35,34 +35,34 @@ static struct bytes format_line(struct arena *arena, const struct audit_log *log
 {
     struct text line = {.arena = arena};
     json_open(&line, NULL, "{");
-    json_string(&line, "time", timestamp(arena));
-    json_string(&line, "action", event->action);
-    json_string(&line, "result", event->result);
-    json_string(&line, "policy", log->policy);
-    json_string(&line, "program", event->program);
-    json_string(&line, "digest", event->digest);
-    json_string(&line, "command", event->words ? conceal(arena, event, event->words[0]) : NULL);
+    json_add_string(&line, "time", timestamp(arena));
+    json_add_string(&line, "action", event->action);
+    json_add_string(&line, "result", event->result);
+    json_add_string(&line, "policy", log->policy);
+    json_add_string(&line, "program", event->program);
+    json_add_string(&line, "digest", event->digest);
+    json_add_string(&line, "command", event->words ? conceal(arena, event, event->words[0]) : NULL);
     json_open(&line, "arguments", "[");
     for (size_t i = 1; event->words && event->words[i]; i++)
-        json_string(&line, NULL, conceal(arena, event, event->words[i]));
+        json_add_string(&line, NULL, conceal(arena, event, event->words[i]));
     text_add(&line, "]");
     json_open(&line, "secrets", "[");
     FOR_EACH (secret, event->secrets) {
         json_open(&line, NULL, "{");
-        json_string(&line, "name", secret->name);
-        json_string(&line, "source", secret->source);
-        json_string(&line, "from", secret->from);
+        json_add_string(&line, "name", secret->name);
+        json_add_string(&line, "source", secret->source);
+        json_add_string(&line, "from", secret->from);
         text_add(&line, "}");
     }
     text_add(&line, "]");
-    json_string(&line, "reason", conceal(arena, event, event->reason));
+    json_add_string(&line, "reason", conceal(arena, event, event->reason));
     if (event->exit) {
-        json_number(&line, "status", event->exit->status);
-        json_number(&line, "duration_ms", event->exit->milliseconds);
+        json_add_number(&line, "status", event->exit->status);
+        json_add_number(&line, "duration_ms", event->exit->milliseconds);
     }
-    json_number(&line, "uid", log->state->store.owner);
-    json_number(&line, "pid", getpid());
-    json_number(&line, "format", AUDIT_FORMAT);
+    json_add_number(&line, "uid", log->state->store.owner);
+    json_add_number(&line, "pid", getpid());
+    json_add_number(&line, "format", AUDIT_FORMAT);
     text_add(&line, "}\n");
     return (struct bytes){line.data, line.length};
 }

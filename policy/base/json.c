@@ -12,7 +12,7 @@ void json_open(struct text *json, const char *name, const char *token)
     text_add(json, token);
 }
 
-void json_string(struct text *json, const char *name, const char *value)
+void json_add_string(struct text *json, const char *name, const char *value)
 {
     json_open(json, name, value ? "\"" : "null");
     if (value) {
@@ -21,20 +21,20 @@ void json_string(struct text *json, const char *name, const char *value)
     }
 }
 
-void json_strings(struct text *json, const char *name, char *const *values)
+void json_add_strings(struct text *json, const char *name, char *const *values)
 {
     json_open(json, name, "[");
     while (*values)
-        json_string(json, NULL, *values++);
+        json_add_string(json, NULL, *values++);
     text_add(json, "]");
 }
 
-void json_number(struct text *json, const char *name, long long value)
+void json_add_number(struct text *json, const char *name, long long value)
 {
     json_open(json, name, arena_format(json->arena, "%lld", value));
 }
 
-void json_boolean(struct text *json, const char *name, bool value)
+void json_add_boolean(struct text *json, const char *name, bool value)
 {
     json_open(json, name, value ? "true" : "false");
 }

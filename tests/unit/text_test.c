@@ -9,7 +9,7 @@
 static const char *as_json(const char *value)
 {
     struct text json = {.arena = arena};
-    json_string(&json, NULL, value);
+    json_add_string(&json, NULL, value);
     return json.data;
 }
 
@@ -67,14 +67,14 @@ TEST(json_has_a_comma_between_members_and_nowhere_else)
 {
     struct text json = {.arena = arena};
     json_open(&json, NULL, "{");
-    json_string(&json, "a", "{");
-    json_strings(&json, "b", WORDS("[", "c"));
-    json_strings(&json, "d", NO_WORDS);
+    json_add_string(&json, "a", "{");
+    json_add_strings(&json, "b", WORDS("[", "c"));
+    json_add_strings(&json, "d", NO_WORDS);
     json_open(&json, "e", "[");
-    json_number(&json, NULL, LLONG_MIN);
-    json_boolean(&json, NULL, false);
+    json_add_number(&json, NULL, LLONG_MIN);
+    json_add_boolean(&json, NULL, false);
     text_add(&json, "]");
-    json_boolean(&json, "f", true);
+    json_add_boolean(&json, "f", true);
     text_add(&json, "}");
     assert_text(json.data, "{\"a\":\"{\",\"b\":[\"[\",\"c\"],\"d\":[],\"e\":[-9223372036854775808,false],\"f\":true}");
 }
