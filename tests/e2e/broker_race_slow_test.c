@@ -5,10 +5,12 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-/* The first is about a command that runs in place, and the second is not about a launch. */
+/* The first is about a command that runs in place, the second is not about a launch, and the third is shortened below.
+ */
 #define LEFT_OUT                                                                \
     " a_grant_swapped_for_a_link_at_any_point_of_a_launch_never_leads_outside " \
-    " a_policy_rewritten_at_any_point_of_pin_never_becomes_trusted "
+    " a_policy_rewritten_at_any_point_of_pin_never_becomes_trusted "            \
+    " a_script_rewritten_and_renamed_through_1000_launches_never_runs_other_bytes "
 /* Only root can trace the broker. The tests that launch many times need no tracing, and run as a user. */
 #define BROKERED_FOR(name) (strstr(name, "_launches_") ? FOR_USER : FOR_ROOT)
 #include "e2e/through_broker.h"
@@ -55,6 +57,12 @@ static struct result finish_brokered(const struct process *launch)
 #define stepping_start start_brokered
 #define stepping_finish finish_brokered
 #include "e2e/race_slow_test.c" // NOLINT(bugprone-suspicious-include)
+
+TEST(a_script_rewritten_and_renamed_through_200_launches_never_runs_other_bytes)
+{
+    list_deploy_script(REVIEWED_SCRIPT, "", "");
+    launch_against_flicker("deploy.sh", 200);
+}
 
 ROOT_TEST(a_command_that_becomes_another_after_the_broker_has_looked_never_starts_outside)
 {

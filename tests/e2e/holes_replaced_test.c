@@ -126,6 +126,8 @@ TEST(the_keeper_has_two_capabilities_and_is_out_of_reach_of_the_command_and_its_
     await_condition(text("grep -q '^CapPrm:.0*200004$' /proc/%d/status", keeper));
     assert_probe(agent_run(agent, text("probe trace %d", keeper)), "EPERM");
     assert_probe(agent_run(agent, text("probe list /proc/%d/root", keeper)), "EACCES");
+    assert_probe(agent_run(agent, text("probe set_scheduler %d", keeper)), "EPERM");
+    assert_probe(agent_run(agent, text("probe set_affinity %d", keeper)), "EPERM");
     if (landlock_abi() >= ABI_SCOPES) {
         assert_probe(agent_run(agent, text("probe kill %d 9", keeper)), "EPERM");
         assert_probe(confined("kill %d 0", shell), "ok");
