@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -207,6 +208,8 @@ static void note_exit(struct supervisor *self, int status)
 {
     self->child = 0;
     self->status = status;
+    if (self->link.broker >= 0) /* The broker ends with the command. A timeout waits for it, and may not signal it. */
+        (void)shutdown(self->link.broker, SHUT_RDWR);
     self->asked_to_end &= WIFSIGNALED(status); /* A signal that it survived is no reason to cut its output. */
     self->output_until = clock_milliseconds() + OUTPUT_GRACE;
     for (size_t i = 0; i < self->relay_count; i++)

@@ -256,7 +256,7 @@ struct environment environment_decide(struct arena *arena, const struct resolved
     }
     if (facts->return_directory)
         set_variable(&builder, START_VARIABLE, facts->return_directory, NULL);
-    /* A pager would wait for keys on the mask's own terminal, which has no keyboard. */
+    /* A pager would wait for keys on the mask's own terminal, which has none. On an asker's it would offer a shell. */
     if (facts->masks_terminal && !environment_value(&builder.result, "PAGER"))
         set_variable(&builder, "PAGER", "cat", NULL);
     return builder.result;

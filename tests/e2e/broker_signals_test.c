@@ -163,3 +163,10 @@ TEST(a_job_that_outlives_the_launch_has_no_broker_and_holds_no_stream_of_the_cal
     assert_contains(read_file("said"), "the broker has ended");
     assert_absent("got");
 }
+
+TEST(a_program_with_a_secret_starts_no_pager_on_the_askers_terminal)
+{
+    deployment(.top = BROKER, .script = "echo \"pager ${PAGER-unset}\"", .program = "mask = no");
+    assert_out_has(finish(start_on_terminal(DEPLOY)), "pager unset");
+    assert_out_has(finish(start_on_terminal("stile -- " DEPLOY)), "pager cat");
+}
