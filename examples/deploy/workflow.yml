@@ -49,10 +49,8 @@ jobs:
           cmake -S . -B "$RUNNER_TEMP/build" -DBUILD_TESTING=OFF
           cmake --build "$RUNNER_TEMP/build" --parallel 4
           sudo cmake --install "$RUNNER_TEMP/build"
-
-      # A policy from `stile init` needs a user namespace, which Ubuntu forbids. Installing the .deb does this step too.
-      - name: Allow stile its namespace
-        run: sudo /usr/local/share/stile/allow-namespaces
+          # A policy from `stile init` needs a user namespace, which Ubuntu forbids. The .deb does this by itself.
+          sudo /usr/local/share/stile/allow-namespaces
 
       # A real service needs no such step.
       - name: Start the stand-in service
