@@ -1,10 +1,12 @@
 /* `stile clean`: removes private homes and temporary directories. It touches nothing else in stile's directories. */
 #include "launcher/cli/subcommands.h"
 #include "launcher/prepare/workdirs.h"
+#include "launcher/system/file.h"
 #include "launcher/system/message.h"
 #include "launcher/system/processes.h"
 
 #include <errno.h>
+#include <limits.h>
 
 struct cleaner {
     struct arena *arena;
@@ -58,15 +60,28 @@ static bool clean_root(struct cleaner *cleaner, const char *root, struct error *
     return true;
 }
 
-static bool clean_gone(struct cleaner *cleaner, struct error *err)
+/* The root that this file records; NULL for another file, and for a record that was cut short. */
+static const char *read_record(struct arena *arena, const struct directory *place, const char *name)
+{
+    struct bytes root;
+    return strstr(name, WORKDIRS_RECORD) && file_read_path(arena, path_join(arena, place->path, name), PATH_MAX, &root)
+                   && text_starts(name, workdirs_id(arena, root.data))
+               ? root.data
+               : NULL;
+}
+
+/* `homes` is the store in which the caller's launches keep their homes, and with them the records of their roots. */
+static bool clean_gone(struct cleaner *cleaner, const struct store *homes, struct error *err)
 {
     struct arena *arena = cleaner->arena;
     for (const struct directory *place = cleaner->places; place < cleaner->places + cleaner->place_count; place++) {
         char **names = NULL;
+        if (!homes->path || !path_covers(homes->path->path, place->path))
+            continue;
         if (!directory_list(arena, place, &names))
             return FAIL(err, "cannot list %s: %m", place->path);
         for (; *names; names++) {
-            const char *root = strstr(*names, WORKDIRS_RECORD) ? directory_read_link(arena, place, *names) : NULL;
+            const char *root = read_record(arena, place, *names);
             int error = root ? resolve_path(arena, root)->error : 0;
             if ((error == ENOENT || error == ENOTDIR) && !clean_root(cleaner, root, err))
                 return false;
@@ -91,7 +106,8 @@ bool run_clean(struct arena *arena, const struct options *options, const struct 
     if (!runtime_find_shared(arena, stores->state.store.owner, NULL, &shared, err)
         || !add_places(&cleaner, stores->state.store, err) || !add_places(&cleaner, shared.store, err)
         || (!gone && !add_places(&cleaner, stores->user_runtime.store, err))
-        || !(gone ? clean_gone(&cleaner, err) : clean_root(&cleaner, loaded.resolved->root->path->path, err)))
+        || !(gone ? clean_gone(&cleaner, stores->state.store.error ? &shared.store : &stores->state.store, err)
+                  : clean_root(&cleaner, loaded.resolved->root->path->path, err)))
         return false;
     if (!cleaner.found && !cleaner.skipped)
         PRINT(arena, "nothing to remove");

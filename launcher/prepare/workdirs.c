@@ -3,6 +3,7 @@
 #include "launcher/prepare/home_links.h"
 #include "launcher/prepare/mount_points.h"
 #include "launcher/system/digest.h"
+#include "launcher/system/file.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -129,9 +130,10 @@ static bool make_unprotected(struct arena *arena, const struct plan *plan, struc
 
 static void record_root(struct arena *arena, const char *home, const char *root)
 {
-    CLOSING int homes = path_open(path_parent(arena, home), O_PATH | O_DIRECTORY);
-    const char *name = arena_format(arena, "%s" WORKDIRS_RECORD, path_name(home));
-    (void)!directory_make_link(&(struct directory){homes, home}, name, root); /* Usually it is there already. */
+    const char *path = arena_format(arena, "%s" WORKDIRS_RECORD, home);
+    CLOSING int record = handle_open(AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+    if (record >= 0)
+        (void)!file_write(record, bytes_of(root));
 }
 
 static bool make_as_user(struct arena *arena, const struct workdirs *workdirs, const struct plan *plan,

@@ -20,7 +20,7 @@ struct workdirs {
 
 /* The name of a root's lasting directories, and the start of the names of whatever else stile keeps beside them. */
 const char *workdirs_id(struct arena *arena, const char *root);
-/* After that name, a link to the root, by which `stile clean --gone` learns whose the directories are. */
+/* After that name, a file with the root's path, by which `stile clean --gone` learns whose the directories are. */
 #define WORKDIRS_RECORD ".root"
 
 MUST_USE bool workdirs_choose(struct arena *arena, const struct stores *stores, const struct resolved_policy *resolved,

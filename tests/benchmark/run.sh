@@ -2,8 +2,8 @@
 # Measures what stile costs. Run it on an idle machine, as root and as an ordinary user: root's baseline has more rules.
 # Usage: tests/benchmark/run.sh [ROW]...
 #
-# The rows are launch, script, broker, compile, walk, mask and secrets, and for the gate: gate, requests, download, redis
-# and crowd. The last four run in a network namespace of their own, against nginx and Redis.
+# The rows are launch, init, script, broker, compile, walk, mask and secrets, and for the gate: gate, requests, download,
+# redis and crowd. The last four run in a network namespace of their own, against nginx and Redis.
 #
 # $STILE names the binary to measure; by default a release build is made. bubblewrap and a setpriv that knows Landlock
 # (util-linux 2.40 or later) take part where they are on PATH.

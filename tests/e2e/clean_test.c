@@ -39,6 +39,18 @@ TEST(clean_keeps_what_a_running_launch_uses)
     assert_out_has(assert_status(run("stile clean"), 0), "removed");
 }
 
+TEST(clean_keeps_what_an_isolated_launch_uses_although_no_variable_shows_it)
+{
+    skip_unless(namespaces_work(), "user namespaces");
+    fence("isolate = yes");
+    struct process *shell = start("exec stile -- env -i sh -c 'echo started; read line'");
+    await_output(shell, "started\n");
+    assert_refused(run("stile clean"), 1, "is using");
+    finish(shell);
+    assert_out_has(assert_status(run("stile clean"), 0), "removed");
+    assert_prints(run("find $XDG_STATE_HOME/stile/home $XDG_STATE_HOME/stile/tmp -mindepth 1"), "");
+}
+
 TEST(gone_removes_only_the_files_of_roots_that_no_longer_exist)
 {
     fence("");
