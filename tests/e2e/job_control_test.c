@@ -240,14 +240,15 @@ TEST(a_masked_full_screen_program_learns_its_size_after_a_resize_also_while_it_w
                                           {"exec python3 -IS screen.py", "connect = deploy.example.com"}};
     for (size_t i = 0; i < LENGTH_OF(ways); i++) {
         struct process *shell = start_full_screen(ways[i][0], ways[i][1]);
-        resize(shell, 30, 100);
-        await_output(shell, "<30x100>");
+        type(shell, "a", "<key 97>"); /* It has drawn its screen by now. curses ignores Ctrl-Z while it draws. */
         type(shell, CTRL_Z, "Stopped");
         expect_status(shell, 128 + SIGTSTP);
         resize(shell, 40, 120);
         type(shell, "fg\n", "deploy.sh");
         await_output(shell, "<40x120>");
-        type(shell, "a", "<key 97>");
+        type(shell, "b", "<key 98>");
+        resize(shell, 30, 100);
+        await_output(shell, "<30x100>");
         send_input(shell, "q");
         expect_status(shell, 0);
         leave(shell);
