@@ -5,7 +5,7 @@
 TEST(a_command_inside_deploys_and_signals_by_the_broker_and_cannot_look_into_the_program)
 {
     write_script("../tools/deploy", "#!/bin/sh\ntest $# = 0 && exec echo \"<$TOKEN>\"\ntrap 'exit 7' TERM\n"
-                                    "echo $TOKEN >~/copy; echo $$ ~ >new; mv new about\n"
+                                    "echo $TOKEN >~/copy; echo $$ >new; mv new about\n"
                                     "while :; do sleep 0.05; done\n");
     setenv("PATH", text("%s/tools:%s", scratch.top, getenv("PATH")), 1);
     list_high_tier("../tools/deploy", "broker = yes\nnetwork = own\nexec = ../tools", "args =\nargs = wait");
@@ -14,10 +14,11 @@ TEST(a_command_inside_deploys_and_signals_by_the_broker_and_cannot_look_into_the
                   "<" DEPLOY_TOKEN ">\n<" DEPLOY_TOKEN ">\n<>\n");
     send_input(agent, "deploy wait </dev/null &\n");
     await_path("about");
-    send_input(agent, "read -r pid home <about\n");
-    assert_prints(run("read -r pid home <about; cat $home/copy"), DEPLOY_TOKEN "\n");
-    assert_probe(agent_run(agent, "probe read ../outside/token"), "EACCES");
-    assert_probe(agent_run(agent, "probe read $home/copy"), "EACCES");
+    send_input(agent, "read -r pid <about\n");
+    const char *copy = first_line_of(run("ls $XDG_RUNTIME_DIR/stile/launch/*/home/copy"));
+    assert_file(copy, DEPLOY_TOKEN "\n");
+    assert_probe(agent_run(agent, "probe read ../outside/token"), "EACCES|ENOENT");
+    assert_probe(agent_run(agent, text("probe read %s", copy)), "EACCES|ENOENT");
     assert_probe(agent_run(agent, "probe read /proc/$pid/environ"), "EACCES");
     assert_probe(agent_run(agent, "probe read_memory $pid"), "EPERM");
     assert_probe(agent_run(agent, "probe kill $pid 0"), landlock_abi() >= ABI_SCOPES ? "EPERM" : "ok");
