@@ -94,6 +94,31 @@ TEST(the_steps_of_the_workflow_deploy_to_each_target)
     }
 }
 
+TEST(the_workflow_deploys_from_a_fresh_clone_of_a_policy_that_init_wrote_on_another_machine)
+{
+    need_program("git");
+    skip_unless(namespaces_work(), "namespaces");
+    copy_example_for_port(unused_port());
+    write_file("package.json", "{}\n");
+    write_file(".env", "KEY=value\n");
+    write_file(".claude/settings.local.json", "{}\n");
+    write_file(".gitignore", ".env\n.claude\n");
+    assert_status(run("git init -q && mv stile.policy ../example && stile init && "
+                      "sed -n '/^\\[/,$p' ../example >>stile.policy && git add -A && "
+                      "git -c user.name=Tester -c user.email=tester@example.invalid commit -qm First"),
+                  0);
+    assert_status(run("grep -q '^protect' stile.policy && grep -q '^isolate' stile.policy"), 0);
+
+    assert_status(run("git clone -q . ../runner/work"), 0);
+    assert_int_equal(chdir("../runner/work"), 0);
+    setenv("HOME", text("%s/runner", scratch.top), 1);
+    unsetenv("XDG_CONFIG_HOME");
+    unsetenv("XDG_DATA_HOME");
+    unsetenv("XDG_STATE_HOME");
+    struct result result = assert_status(run_workflow("production", "$(sha256sum stile.policy | cut -c-64)"), 0);
+    assert_out_has(result, "production now runs v2.0, deployed with token ***\n");
+}
+
 TEST(the_workflow_stops_at_a_policy_that_was_not_reviewed)
 {
     copy_example_for_port(unused_port());
