@@ -7,6 +7,9 @@
 
 #include <limits.h>
 
+static const char repository_names[] =
+    "*.git */.bare *.git/modules/* *.git/worktrees/*/modules/* */.bare/worktrees/*/modules/*";
+
 /* The canonical path that one of git's one-line files holds. */
 static const char *follow_pointer(struct arena *arena, const char *directory, const char *line)
 {
@@ -47,9 +50,8 @@ bool git_find_repository(struct arena *arena, const struct resolved_policy *reso
                    || !text_equal(path_join(arena, common, "worktrees"), path_parent(arena, own))
              : !is_submodule_of(arena, resolved, own, root))
         return false;
-    /* A sandbox in the main checkout can write such records anywhere in it. They must not open that checkout. */
-    return S_ISREG(resolve_path(arena, path_join(arena, common, "HEAD"))->mode)
-           && resolve_path(arena, path_join(arena, common, ".git"))->error;
+    /* A sandbox in the main checkout can write such records in any directory there. They must not open its holes. */
+    return glob_list_match(repository_names, common) && resolve_path(arena, path_join(arena, common, ".git"))->error;
 }
 
 const char *git_repository_setting(struct arena *arena, const char *repository, const char *name)

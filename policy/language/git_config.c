@@ -109,7 +109,9 @@ const struct git_setting *git_config_parse(struct arena *arena, struct bytes tex
     const struct git_setting *header = NULL;
     while (scanner.at < text.length) {
         bool variable = header && isalpha((unsigned char)peek(&scanner));
-        char byte = variable ? 'a' : take(&scanner);
+        char byte = peek(&scanner);
+        if (!variable)
+            take(&scanner);
         if (byte == '#' || byte == ';') {
             while (take(&scanner) != '\n')
                 continue;

@@ -29,8 +29,12 @@ const char *tool_config_without_credentials(struct arena *arena, const char *tex
 /* The next line without its comment, which may hold an old token, and without the blanks at its end. */
 static const char *take_line(struct arena *arena, struct bytes *rest)
 {
-    struct bytes line = bytes_take_line(rest);
+    struct bytes line = {rest->data, 0};
     size_t length = 0;
+    while (line.length < rest->length && !strchr("\r\n", line.data[line.length])) /* npm ends a line at either. */
+        line.length++;
+    size_t taken = line.length + (line.length < rest->length);
+    *rest = (struct bytes){rest->data + taken, rest->length - taken};
     for (size_t i = 0; i < line.length; i++) {
         if (strchr("#;", line.data[i]) && (i == 0 || text_is_blank(line.data[i - 1])))
             break;

@@ -200,8 +200,20 @@ TEST(a_record_that_a_sandbox_could_have_written_grants_nothing)
     assert_probe(confined("read ../main/.git/HEAD"), "ok");
     assert_probe(run("stile --write ../main/.git/worktrees/project -- probe read ../main/.git/HEAD"), "EACCES");
     write_file("../main/.git/worktrees/project/commondir", "%s/main\n", scratch.top);
-    write_file("../main/HEAD", "");
     assert_probe(confined("read ../main/file"), "EACCES");
-    assert_status(run("cp -r ../main/.git/worktrees ../main && echo gitdir: ../main/worktrees/project > .git"), 0);
-    assert_probe(confined("read ../main/file"), "EACCES");
+}
+
+TEST(records_in_a_checkouts_own_directories_do_not_open_them)
+{
+    static const char *const cases[][2] = {
+        {"main", "EACCES"}, {"main/package", "EACCES"}, {"checkout.git", "EACCES"}, {"bare.git", "ok"}, {".bare", "ok"},
+    };
+    enter_worktree();
+    make_repository("../checkout.git");
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        write_file(text("../%s/HEAD", cases[i][0]), "");
+        assert_status(run("cp -r ../main/.git/worktrees ../%s", cases[i][0]), 0);
+        write_file(".git", "gitdir: ../%s/worktrees/project\n", cases[i][0]);
+        assert_probe(confined("read ../%s/HEAD", cases[i][0]), cases[i][1]);
+    }
 }
