@@ -52,6 +52,7 @@ static pid_t catch_child(pid_t parent, int wanted)
         waitpid((pid_t)child, NULL, __WALL);
         request(PTRACE_DETACH, forks < wanted ? (pid_t)child : parent, 0, 0);
     }
+    request(PTRACE_SETOPTIONS, (pid_t)child, 0, STOPS);
     return (pid_t)child;
 }
 
@@ -155,6 +156,8 @@ struct result run_with_next_fault(struct injector *injector, const char *words)
     struct process *process = stepping_start(words);
     request(PTRACE_SETOPTIONS, process->pid, 0, STOPS);
     pid_t victim = injector->child > 0 ? catch_child(process->pid, injector->child) : process->pid;
+    if (injector->grandchild > 0)
+        victim = catch_child(victim, injector->grandchild);
 
     uint64_t number = 0;
     injector->struck = NULL;
@@ -173,6 +176,7 @@ struct result run_with_next_fault(struct injector *injector, const char *words)
     process->command = text("stile %s\nfault: %s", words, injector->struck != NULL ? injector->struck : "none");
     struct result result = finish(process);
     await_orphans(result);
+    assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 0), 0);
     return result;
 }
 

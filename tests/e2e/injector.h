@@ -10,8 +10,9 @@
 enum { FAULT_KILL = -1, MAX_FAULTS = 4096 };
 
 struct injector {
-    int fault; /* An errno, or FAULT_KILL. */
-    int child; /* 0 strikes stile itself; N, the Nth process that it forks, until that execs. */
+    int fault;      /* An errno, or FAULT_KILL. */
+    int child;      /* 0 strikes stile itself; N, the Nth process that it forks, until that execs. */
+    int grandchild; /* N strikes the Nth process that `child` forks, instead. */
     /* Strikes each call, or else each place in the code once, which leaves out the repeats of loops. */
     bool exhaustive;
 

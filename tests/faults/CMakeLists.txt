@@ -2,3 +2,4 @@
 
 stile_add_e2e_test(every_call_test.c)
 stile_add_e2e_test(crowd_test.c)
+stile_add_e2e_test(gate_calls_test.c)

@@ -4,6 +4,8 @@
  */
 #include "launcher/sandbox/seccomp/filter.h"
 #include "launcher/sandbox/seccomp/syscalls.h"
+
+#undef PRINTF_LIKE /* Both headers define it, alike. */
 #include "support/test.h"
 
 #include <errno.h>

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
 enum { MAX_NAMES = 64, MAX_MOCKS = 16, WORDS_SIZE = 256, BUFFER_SIZE = 16384, STACK_SIZE = 1 << 17, BACKLOG = 4096 };
 
@@ -39,8 +40,13 @@ static void start_mock(enum machine machine, int type, struct address address, c
     mocks[mock_count++] = (struct pollfd){.fd = fd, .events = POLLIN};
     pid_t child = fork();
     assert_true(child >= 0);
-    if (child > 0)
+    if (child > 0) {
+        assert_int_equal(waitpid(child, NULL, 0), child);
         return;
+    }
+    /* A mock is an orphan, so that a test can wait for all its children. */
+    if (fork() != 0)
+        _exit(0);
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
