@@ -178,6 +178,20 @@ TEST(the_hosts_file_and_search_domains_work_for_listed_names)
     assert_stopped("reach 203.0.113.31 22");
 }
 
+TEST(a_running_launch_follows_a_change_of_name_server)
+{
+    start_two_hosts();
+    /* Nothing serves names at this address. */
+    rig_replace_file("/etc/resolv.conf", "nameserver 198.51.100.54\n");
+    fence("connect = www.example.com");
+    struct process *shell = start("exec stile -- sh -c 'probe lookup other.example.net; read -r _; "
+                                  "probe reach www.example.com 443'");
+    await_output(shell, "ENOENT\n");
+    rig_replace_file("/etc/resolv.conf", "nameserver " RIG_NAME_SERVER "\n");
+    send_input(shell, "\n");
+    assert_probe(finish(shell), "ok");
+}
+
 TEST(a_socket_that_does_not_block_keeps_its_options_and_flags)
 {
     start_two_hosts();

@@ -167,3 +167,23 @@ TEST(a_listed_name_in_a_hello_does_not_open_another_address)
     assert_probe(unconfined("reach_instead www.example.com 203.0.113.9 443"), "ok");
     assert_string_equal(rig_arrivals(), "203.0.113.9:443\n");
 }
+
+TEST(the_gates_own_port_serves_neither_a_stranger_nor_the_command)
+{
+    start_two_hosts();
+    fence("connect = www.example.com\nnetwork = own");
+    struct process *shell = start("exec stile -- sh -c 'probe reach www.example.com 443; read -r port; "
+                                  "probe hello_at 127.0.0.1 $port www.example.com'");
+    await_output(shell, "ok\n");
+    assert_string_equal(rig_arrivals(), "203.0.113.7:443\n");
+    /* Nothing else listens on this machine. */
+    const char *listeners = run("awk '$4 == \"0A\" { print $2 }' /proc/net/tcp").out;
+    assert_int_equal(count_of("\n", listeners), 1);
+    assert_contains(listeners, "0100007F:");
+    long port = strtol(strchr(listeners, ':') + 1, NULL, 16);
+    assert_probe(unconfined("hello_at 127.0.0.1 %ld www.example.com", port), "ECONNRESET|EPIPE");
+    send_input(shell, "%ld\n", port);
+    assert_probe(finish(shell), "EACCES");
+    assert_string_equal(rig_arrivals(), "");
+    assert_probe(unconfined("hello_at 203.0.113.7 443 www.example.com"), "ok");
+}

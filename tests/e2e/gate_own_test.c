@@ -45,6 +45,15 @@ TEST(a_dev_server_answers_a_later_launch_and_a_browser_and_the_later_launch_stop
     start_server("stile -- probe serve 0.0.0.0 3000");
 }
 
+TEST(a_later_launch_stops_a_servers_whole_process_group)
+{
+    rig_start();
+    fence("network = own");
+    struct own_server server = start_server("stile -- sh -c 'setsid probe serve 127.0.0.1 3000 & wait'");
+    assert_probe(confined("kill -%d %d", server.pid, SIGTERM), "ok");
+    await_end(server.pid);
+}
+
 TEST(a_unix_server_answers_a_later_launch)
 {
     rig_start();
@@ -131,6 +140,21 @@ TEST(a_port_or_path_that_an_outside_server_takes_over_is_out_of_reach_again)
     assert_probe(confined("reach 127.0.0.1 3000"), UNREACHED);
     assert_never_shows(assert_probe(finish(shell), UNREACHED), "\nok\n");
     assert_probe(run("probe reach 127.0.0.1 3000 && probe reach_unix ./socket"), "ok");
+}
+
+TEST(a_port_is_shared_with_a_sibling_but_not_with_an_outside_server)
+{
+    rig_start();
+    fence("network = own");
+    start_server("probe serve_shared 0.0.0.0 3000");
+    assert_probe(confined("serve_shared 127.0.0.1 3000"), "EADDRINUSE");
+    start_server("probe serve_shared 127.0.0.1 3000");
+    start_server("stile -- probe serve_shared 127.0.0.1 3001");
+    start_server("stile -- probe serve_shared 127.0.0.1 3001");
+    assert_probe(confined("reach 127.0.0.1 3001"), "ok");
+    /* A connection might now go to the outside server. */
+    start_server("probe serve_shared 127.0.0.1 3001");
+    assert_probe(confined("reach 127.0.0.1 3001"), UNREACHED);
 }
 
 TEST(an_outside_unix_socket_is_out_of_reach_even_in_the_root)

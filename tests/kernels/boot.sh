@@ -10,24 +10,27 @@ image=$1 parameters=$2 stile=$3 probe=$4
 shift 4
 
 lay_out() {
-    local root=$1 busybox strace applet
+    local root=$1 busybox strace ip applet
     shift
     busybox=$(command -v busybox)
     strace=$(command -v strace)
+    ip=$(PATH=$PATH:/usr/sbin command -v ip) || skip ip
     mkdir -p "$root"/{bin,build/tools,dev,etc,proc,sys,tests,tmp,usr}
     ln -s ../bin "$root/usr/bin"
     echo 'root:x:0:0::/root:/bin/sh' >"$root/etc/passwd"
+    touch "$root"/etc/{hosts,nsswitch.conf,resolv.conf}
+    cp -R "$image.modules" "$root/modules"
     cp "$here/init.sh" "$root/init"
     cp "$busybox" "$root/bin/busybox"
     for applet in $("$busybox" --list); do
         [[ $applet == busybox ]] || ln -s busybox "$root/bin/$applet"
     done
-    cp --remove-destination "$strace" "$root/bin"
+    cp --remove-destination "$strace" "$ip" "$root/bin"
     cp "$stile" "$root/build/stile"
     cp "$probe" "$root/build/tools/probe"
     cp "$@" "$root/tests"
     # ldd fails on a static program.
-    { ldd "$busybox" "$strace" "$stile" "$@" 2>/dev/null || true; } | grep -oP '/\S+(?= \(0x)' | sort -u \
+    { ldd "$busybox" "$strace" "$ip" "$stile" "$@" 2>/dev/null || true; } | grep -oP '/\S+(?= \(0x)' | sort -u \
         | xargs cp -L --parents -t "$root"
     chmod -R a+rX,go-w "$root"
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Fetches the newest of Debian's cloud kernels in a series, unless IMAGE exists. Installs nothing, and needs no root.
+# Fetches the newest of Debian's cloud kernels in a series, unless it is there already. The modules that the tests need
+# go in IMAGE.modules. Installs nothing, and needs no root.
 # Usage: fetch.sh SERIES RELEASE IMAGE      for instance: fetch.sh 6.12 bookworm build/vmlinuz-6.12
 set -euo pipefail
 # shellcheck source=tests/kernels/common.sh
@@ -35,7 +36,7 @@ use_private_lists() {
     apt-get "${apt_options[@]}" -qq -o APT::Sandbox::User="$(id -un)" update
 }
 
-[[ ! -s $image ]] || exit 0
+[[ ! -s $image || ! -d $image.modules ]] || exit 0
 need_programs apt-get dpkg-deb
 mkdir -p "$(dirname "$image")"
 work=$(mktemp -d "$image.XXXXXX")
@@ -44,6 +45,8 @@ cd "$work"
 
 download || { use_private_lists && download; } || skip "Debian's package of Linux $series"
 echo ./*.deb
-dpkg-deb --fsys-tarfile ./*.deb | tar -x --wildcards '*/vmlinuz*'
-find . -type f -name 'vmlinuz*' -exec mv {} "$image" ';' -quit
+dpkg-deb --extract ./*.deb files
+mkdir -p "$image.modules"
+find files -regextype egrep -regex '.*/(veth|(inet|tcp|unix)_diag)\.ko(\.xz)?' -exec mv -t "$image.modules" {} +
+find files -type f -name 'vmlinuz*' -exec mv {} "$image" ';' -quit
 [[ -s $image ]]

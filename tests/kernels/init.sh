@@ -1,5 +1,6 @@
 #!/bin/sh
 # The first process of the guest. The kernel's command line gives it $abi, a pattern for the expected Landlock ABI.
+# It may also give $yama, the guest's ptrace scope, and $identities, to leave out "root" or "user".
 # It runs each program in /tests as root and as an ordinary user, and its last line is the verdict.
 export PATH=/bin CI=true STILE_TEST_BINARY=/build/stile STILE_TEST_TOOLS=/build/tools
 
@@ -11,6 +12,17 @@ prepare() {
         && ip link set lo up
 }
 
+# A full system would load these on demand. Their names put each after the one that it needs.
+load_modules() {
+    for module in /modules/*; do
+        [ ! -f "$module" ] || insmod "$module" || return
+    done
+}
+
+set_yama() {
+    [ -z "${yama-}" ] || echo "$yama" >/proc/sys/kernel/yama/ptrace_scope
+}
+
 has_expected_abi() {
     echo "Linux $(uname -r), which should have Landlock ABI ${abi:?}"
     HOME=/tmp/home $STILE_TEST_BINARY check --json | grep -o '"landlock_abi": *[0-9]*' | grep "[: ]$abi\$"
@@ -20,7 +32,7 @@ has_expected_abi() {
 run_tests() {
     failed=
     for program in /tests/*; do
-        for identity in root user; do
+        for identity in ${identities:-root user}; do
             if "$program" "--as-$identity" >/tmp/log 2>&1; then
                 echo "${program##*/} as $identity: $(tail -n 1 /tmp/log) $(cut -d ' ' -f 1 /proc/uptime) s"
             else
@@ -33,7 +45,7 @@ run_tests() {
     [ -z "$failed" ]
 }
 
-if prepare && has_expected_abi && run_tests; then
+if prepare && load_modules && set_yama && has_expected_abi && run_tests; then
     echo "guest: passed"
 else
     echo "guest: FAILED"

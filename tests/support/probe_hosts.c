@@ -209,6 +209,12 @@ VERB(reach_without_blocking, "HOST PORT")
     return exchange(fd, &greeting, true);
 }
 
+VERB(hello_at, "HOST PORT NAME")
+{
+    struct message hello = hello_for(arguments[2], 0);
+    return exchange(connect_to(find_host(arguments[0], arguments[1])), &hello, true);
+}
+
 static struct message in_records_of(size_t size, const struct message *hello)
 {
     struct message records = {0};

@@ -50,6 +50,16 @@ VERB(serve, "ADDRESS [PORT]")
     return serve_on(bound_to(any_address(arguments[0], arguments[1])));
 }
 
+/* The kernel shares out the connections among all of a user's servers that ask for this on one port. */
+VERB(serve_shared, "ADDRESS PORT")
+{
+    struct address address = find_host(arguments[0], arguments[1]);
+    int fd = step(socket(address.any.sa_family, SOCK_STREAM, 0));
+    step(setsockopt(fd, SOL_SOCKET, SO_REUSEPORT, &(int){1}, sizeof(int)));
+    step(bind(fd, &address.any, address.size));
+    return serve_on(fd);
+}
+
 static void leave_loopback(int fd)
 {
     setsockopt(fd, SOL_SOCKET, SO_BINDTODEVICE, "", 0);
