@@ -92,7 +92,7 @@ TEST(letter_case_and_a_final_dot_make_no_difference)
 TEST(a_wildcard_never_leads_to_a_private_address_or_the_loopback)
 {
     const char *const answers[] = {RIG_PRIVATE,
-                                   "::ffff:" RIG_PRIVATE,
+                                   ("::ffff:" RIG_PRIVATE),
                                    RIG_PRIVATE_BY_NAT64,
                                    "127.0.0.1",
                                    "127.0.0.2",
