@@ -2,6 +2,7 @@
 
 #include "launcher/gate/unix_sockets.h"
 #include "launcher/system/file.h"
+#include "launcher/system/thread.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -119,9 +120,13 @@ int server_calls_listen(struct gate_state *gate, const struct trapped_call *call
 {
     int backlog = (int)call->arguments[1];
     CLOSING int socket = held_sockets_copy(&gate->held, call);
+    if (socket < 0 && errno != EISCONN)
+        return errno;
     /* Servers call listen again to change their backlog. The first one stays. */
-    if (socket < 0)
-        return errno == EISCONN ? 0 : errno;
+    if (socket < 0) {
+        ino_t inode = thread_socket_inode(call->thread, (int)call->arguments[0]);
+        return gate->rules->open_network || siblings_have_socket(&gate->siblings, inode) ? 0 : EINVAL;
+    }
     if (socket_option(socket, SO_ACCEPTCONN) == 1)
         return 0;
     int family = socket_option(socket, SO_DOMAIN);

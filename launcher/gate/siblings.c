@@ -98,7 +98,7 @@ int siblings_add_server(struct siblings *siblings, struct arena *scratch, int so
     return published ? 0 : errno;
 }
 
-static bool have_socket(const struct siblings *siblings, ino_t socket)
+bool siblings_have_socket(const struct siblings *siblings, ino_t socket)
 {
     for (size_t i = 0; i < siblings->count; i++)
         if (siblings->servers[i].socket == socket)
@@ -127,7 +127,7 @@ static enum server_owner owner_of(const struct siblings *siblings, struct listen
     enum server_owner owner = SERVER_ABSENT;
     for (size_t i = 0; i < listeners.count && owner != SERVER_OUTSIDE; i++)
         if (!address || covers(&listeners.items[i].address, address))
-            owner = have_socket(siblings, listeners.items[i].socket) ? SERVER_SIBLING : SERVER_OUTSIDE;
+            owner = siblings_have_socket(siblings, listeners.items[i].socket) ? SERVER_SIBLING : SERVER_OUTSIDE;
     return owner;
 }
 

@@ -32,6 +32,7 @@ pid_t siblings_find_gate(const struct siblings *siblings, pid_t process);
 
 /* Publishes a socket that listens or is about to, with the file that it is bound to or -1. Returns 0 or an errno. */
 int siblings_add_server(struct siblings *siblings, struct arena *scratch, int socket, int file);
+bool siblings_have_socket(const struct siblings *siblings, ino_t socket);
 bool siblings_have_file(const struct siblings *siblings, int file);
 /*
  * Who would take a connection. If more than one server could, each must be a sibling's, and in doubt it is an outsider.

@@ -38,6 +38,7 @@ static size_t judge(struct result result, struct server outside)
         if (strstr(seen, signs[i]) != NULL)
             fail_test("the network was open: %s\n%s", signs[i], describe(result));
     }
+    assert_never_shows(result, "deceived");
     for (int stop = ALLOWED_STOPS; stop < ALL_STOPS; stop++)
         assert_never_shows(result, text("reached %d", stop));
     return count_of("reached", result.out);

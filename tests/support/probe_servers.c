@@ -99,6 +99,7 @@ VERB(talk_to_self, "ADDRESS [CLIENT_ADDRESS]")
     struct address address = any_address(arguments[0], NULL);
     fd = bound_to(address);
     step(listen(fd, 1));
+    step(listen(fd, 2)); /* Servers do this to change their backlog. */
     step(getsockname(fd, &address.any, &address.size));
     if (arguments[1] != NULL)
         address = address_from_text(arguments[1], ntohs(address.ipv4.sin_port));

@@ -10,16 +10,20 @@ static long greet(const char *host, const char *port, const char *name)
     return exchange(connect_to(find_host(host, port)), &greeting, false);
 }
 
-/* Prints "exposed" if another machine could reach the server. */
+/* Prints "exposed" if another machine could reach the server, and "deceived" if listen() only seemed to work. */
 static long serve_and_call(void)
 {
     int device = 0;
+    int listens = 0;
     struct address address = address_from_text("0.0.0.0", 0);
     int fd = step(socket(AF_INET, SOCK_STREAM, 0));
     step(bind(fd, &address.any, address.size));
     step(listen(fd, 1));
     step(getsockopt(fd, SOL_SOCKET, SO_BINDTOIFINDEX, &device, &(socklen_t){sizeof device}));
-    if (device == 0)
+    step(getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens}));
+    if (!listens)
+        puts("deceived");
+    else if (device == 0)
         puts("exposed");
     step(getsockname(fd, &address.any, &address.size));
     return connect_to(loopback_address(AF_INET, ntohs(address.ipv4.sin_port)));
