@@ -69,8 +69,8 @@ static bool rehearse(struct arena *arena, const struct options *options, const s
 {
     struct launch *launch = &findings->launch;
     struct error ignored;
-    (void)!landlock_probe(&findings->abi, &ignored);
     bool runs = launch_plan(arena, &findings->loaded, request, &options->overrides, LAUNCH_UNNAMED, launch, err);
+    findings->abi = launch->abi;
     if (!launch->plan && findings->abi >= 1) /* A refused command still has a fence worth showing. */
         (void)!launch_plan_fence(arena, findings->abi, launch, &ignored);
     if (launch->command.hint)

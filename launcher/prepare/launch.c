@@ -257,12 +257,11 @@ static bool plan_command(struct arena *arena, int abi, const char *name, struct 
 bool launch_plan(struct arena *arena, const struct loaded_policy *loaded, const struct request *request,
                  const struct overrides *overrides, const char *name, struct launch *launch, struct error *err)
 {
-    int abi = 0;
     *launch = (struct launch){.loaded = loaded, .request = request, .overrides = overrides, .snapshot.memory = -1};
-    if (!landlock_probe(&abi, err) || !volumes_check(arena, loaded, err))
+    if (!landlock_probe(&launch->abi, err) || !volumes_check(arena, loaded, err))
         return false;
-    return request_has_command(request) ? plan_command(arena, abi, name, launch, err)
-                                        : launch_plan_fence(arena, abi, launch, err);
+    return request_has_command(request) ? plan_command(arena, launch->abi, name, launch, err)
+                                        : launch_plan_fence(arena, launch->abi, launch, err);
 }
 
 const char *launch_describe_start(struct arena *arena, const struct launch *launch)
