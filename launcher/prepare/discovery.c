@@ -33,8 +33,10 @@ void discovery_grant(const struct discovery *discovery, enum key key, const char
 void discovery_copy(const struct discovery *discovery, const char *name, struct bytes bytes, bool editable)
 {
     struct resolved_policy *resolved = discovery->resolved;
-    if (resolved_find_copy(resolved, discovery->program, name))
-        return;
+    /* The copies of the section at hand are the newest, so they come first. */
+    for (const struct home_copy *own = resolved->copies; own && own->program == discovery->program; own = own->next)
+        if (text_equal(own->name, name))
+            return;
     struct home_copy *copy = NEW(discovery->arena, struct home_copy);
     *copy = (struct home_copy){resolved->copies, discovery->program, name, bytes, editable};
     resolved->copies = copy;

@@ -58,7 +58,8 @@ static struct bytes wanted_names(struct linker *linker, const struct plan *plan,
             text_add_bytes(&list, name, strlen(name) + 1);
     }
     FOR_EACH (copy, plan->resolved->copies) {
-        if (copy != resolved_find_copy(plan->resolved, plan->program, copy->name)
+        if ((copy->program && copy->program != plan->program)
+            || copy != resolved_find_copy(plan->resolved, plan->program, copy->name)
             || path_find_cover(&all, copy->name, strlen(copy->name)))
             continue;
         table_put(arena, &linker->copies, copy->name, copy);

@@ -2,11 +2,6 @@
 
 #include "policy/base/glob.h"
 
-/* The user's own profile wins over any built-in one but these, as users may have had that name before stile did. */
-#define FIRST_PROFILES "git go java node pty python rust shm"
-
-#include "policy/base/glob.h"
-
 enum { DEPTH_MAX = 32, SPLICED_MAX = 20 * POLICY_ENTRY_MAX };
 
 /* A user's own profile wins over any other built-in one, since it may have had the name first. */

@@ -49,6 +49,8 @@ static void add_grant(struct finder *finder, const struct program *program, cons
     struct grant *grant = NEW(finder->arena, struct grant);
     *grant = (struct grant){
         .entry = entry, .path = path, .access = access_of(finder->resolved->policy, entry), .program = program};
+    if (grant_conceals(grant))
+        table_put(finder->arena, &finder->resolved->concealed, path->path, grant);
     if (finder->last)
         finder->last->next = grant;
     else

@@ -65,10 +65,7 @@ const struct home_copy *resolved_find_copy(const struct resolved_policy *resolve
 
 bool resolved_hides(const struct resolved_policy *resolved, const char *path)
 {
-    FOR_EACH (grant, resolved->grants)
-        if (grant_conceals(grant) && path_covers(grant->path->path, path))
-            return true;
-    return false;
+    return path_find_cover(&resolved->concealed, path, strlen(path));
 }
 
 bool resolved_is_interpreter(const struct resolved_policy *resolved, const struct resolved_path *path)

@@ -46,6 +46,7 @@ struct resolved_policy {
     size_t reserved_count;
     struct table writable;       /* Each tree that some launch can write, with its grant. */
     struct table above_writable; /* The directories above those. */
+    struct table concealed;      /* Each path that some launch has hidden or blanked, with its hole. */
 };
 
 /* The path of a line that is not a grant, such as `path`, `with` or `file`. NULL if it needs a home and none exists. */
