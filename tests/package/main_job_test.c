@@ -8,7 +8,9 @@ TEST(an_installed_stile_confines_a_command_and_gives_a_secret_only_to_the_review
     write_script("deploy.sh", "#!/bin/sh\necho \"$1 with ${#TOKEN} bytes: $TOKEN\"\n");
     assert_out_has(assert_status(run("stile init"), 0), "python");
     assert_prints(run("stile -- sh -c 'echo made > made; cat made'"), "made\n");
-    assert_err_has(assert_status(run("stile -- cat $OUTSIDE/file"), 1), "Permission denied");
+    /* Where init could isolate the launch, the file is not even there. */
+    assert_err_has(assert_status(run("stile -- cat $OUTSIDE/file"), 1),
+                   namespaces_work() ? "No such file" : "Permission denied");
     assert_prints(run("stile --read $OUTSIDE -- cat $OUTSIDE/file"), OUTSIDE_TEXT);
 
     write_file("stile.policy",

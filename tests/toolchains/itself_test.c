@@ -21,8 +21,8 @@ TEST(stile_builds_inside_its_fence_and_the_inner_fence_can_only_narrow_the_outer
     assert_prints(work("cd inner; ../build/stile -c 'echo nested > file; cat file'"), "nested\n");
     assert_out_has(work("cd inner; cat ../CMakeLists.txt"), "project(stile");
     assert_err_has(work("cd inner; ! ../build/stile -- cat ../CMakeLists.txt"), "Permission denied");
-    assert_err_has(work(text("cd inner; ! ../build/stile --read %s -- cat %s/file", scratch.outside, scratch.outside)),
-                   "Permission denied");
+    assert_err_has(work("cd inner; ! ../build/stile --read /var -- ls /var"), "Permission denied");
+    assert_status(run("stile --read /var -c 'cd inner; ../build/stile --read /var -- ls /var'"), 0);
 
     /* A fence forbids mounts, so holes do not nest. */
     assert_refused(run("stile -C inner -- ../build/stile --protect file -- true"), 125, "namespace");
