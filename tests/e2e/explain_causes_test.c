@@ -200,3 +200,10 @@ TEST(withheld_variables_are_named_without_their_values)
     assert_err_has(result, "[secret] section: API_TOKEN\n");
     assert_offers(assert_never_shows(assert_never_shows(result, "hidden-"), "nothing was denied"), "");
 }
+
+TEST(a_socket_that_is_only_in_the_real_tmp_gets_its_line_under_isolate)
+{
+    serve_unix(SOCK_STREAM, "../outside/stream");
+    assert_brought_in_by("unix_send $OUTSIDE/stream", text("socket = %s/stream", scratch.outside));
+    assert_blameless(explained("unix_send $OUTSIDE/absent"), "ENOENT");
+}

@@ -58,7 +58,7 @@ TEST(the_deb_gives_every_file_to_root_with_plain_modes_and_has_only_the_scripts_
 TEST(removing_the_deb_leaves_no_file)
 {
     need_output("packages");
-    assert_status(run("cp -R $MADE/deb root && dpkg --root root --log /dev/null --force-not-root "
+    assert_status(run("cp -R $MADE/deb root && dpkg --root $PWD/root --log /dev/null --force-not-root "
                       "--force-script-chrootless --purge stile"),
                   0);
     assert_prints(run("find root ! -type d ! -path 'root/var/*'"), "");
