@@ -15,6 +15,7 @@ void __real___gcov_exit(void);
 void __wrap___gcov_exit(void);
 pid_t __gcov_fork(void);
 int __gcov_execve(const char *path, char *const *arguments, char *const *environment);
+int __gcov_execvp(const char *file, char *const *arguments);
 
 __attribute__((constructor)) static void share_counters(void)
 {
@@ -48,4 +49,10 @@ int __gcov_execve(const char *path, char *const *arguments, char *const *environ
 {
     int (*volatile plain)(const char *, char *const *, char *const *) = execve;
     return plain(path, arguments, environment);
+}
+
+int __gcov_execvp(const char *file, char *const *arguments)
+{
+    int (*volatile plain)(const char *, char *const *) = execvp;
+    return plain(file, arguments);
 }
