@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Boots a kernel under software emulation, with no disk and no network, and runs end-to-end test programs in it.
 # Usage: boot.sh IMAGE KERNEL_PARAMETERS STILE PROBE PROGRAM...
+# GUEST_FILES may name a directory whose contents are added to the guest.
 set -euo pipefail
 here=$(dirname "$0")
 # shellcheck source=tests/kernels/common.sh
@@ -32,6 +33,7 @@ lay_out() {
     # ldd fails on a static program.
     { ldd "$busybox" "$strace" "$ip" "$stile" "$@" 2>/dev/null || true; } | grep -oP '/\S+(?= \(0x)' | sort -u \
         | xargs cp -L --parents -t "$root"
+    [[ -z ${GUEST_FILES-} ]] || cp -R "$GUEST_FILES/." "$root"
     chmod -R a+rX,go-w "$root"
 }
 

@@ -9,7 +9,6 @@ source "$(dirname "$0")/common.sh"
 series=$1
 release=$2
 image=$(realpath -m "$3")
-apt_options=()
 
 download() {
     # Newer series keep the kernel itself in linux-binary, and their linux-image holds nothing.
@@ -20,22 +19,6 @@ download() {
     [[ -n $package ]] && apt-get "${apt_options[@]}" -qq -o APT::Sandbox::User="$(id -un)" download "$package"
 }
 
-# For a machine whose lists are stale or of another release: asks its own Debian mirrors, and leaves its apt alone.
-use_private_lists() {
-    local codename keyring=/usr/share/keyrings/debian-archive-keyring.gpg
-    codename=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-    grep -qx ID=debian /etc/os-release || return
-    mkdir -p lists/partial
-    # shellcheck disable=SC2016 # These are apt's own variables.
-    apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE)' | sort -u \
-        | sed -nE "s#^(\\S+) $codename(-security)?\$#deb [arch=amd64 signed-by=$keyring] \\1 $release\\2 main#p" \
-            >sources.list
-    [[ $release != *-backports ]] || sed -i '/-security main$/d' sources.list
-    apt_options=(-o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
-        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o Acquire::Languages=none)
-    apt-get "${apt_options[@]}" -qq -o APT::Sandbox::User="$(id -un)" update
-}
-
 [[ ! -s $image || ! -d $image.modules ]] || exit 0
 need_programs apt-get dpkg-deb
 mkdir -p "$(dirname "$image")"
@@ -43,7 +26,7 @@ work=$(mktemp -d "$image.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-download || { use_private_lists && download; } || skip "Debian's package of Linux $series"
+download || { use_private_lists "$release" && download; } || skip "Debian's package of Linux $series"
 echo ./*.deb
 dpkg-deb --extract ./*.deb files
 mkdir -p "$image.modules"
