@@ -55,13 +55,28 @@ static int open_original(const struct listed_file *file, const char *original, c
     return user_act(user, false) ? handle : -1;
 }
 
+/*
+ * The pin does not cover a directory without files, so a sandbox may have chosen its name. Through a script's wildcard,
+ * tar would get `--checkpoint-action=exec=...` as an option. So such a directory is copied only if its name is plain.
+ */
+static bool has_unsafe_name(struct arena *arena, const struct pin *pin, const char *tree, const char *path)
+{
+    for (; strlen(path) > strlen(tree) && !table_get(&pin->names, path); path = path_parent(arena, path))
+        if (glob_list_match("-* *[!-._0-9A-Za-z]*", path_name(path)))
+            return true;
+    return false;
+}
+
 static bool copy_listed(struct arena *arena, const struct snapshot *snapshot, const struct plan *plan,
                         const struct listed_file *file, const struct launch_directory *own, struct error *err)
 {
     const struct resolved_path *tree = resolved_find(plan->resolved, file->line);
     const char *original = path_join(arena, tree->path, file->inside);
-    const char *path = snapshot_path(arena, snapshot, path_join(arena, tree->written, file->inside));
-    if (plan_find_hole(plan, original, ACCESS_READ, true))
+    const char *written = path_join(arena, tree->written, file->inside);
+    const char *path = snapshot_path(arena, snapshot, written);
+    bool is_pinned = file->line->key == KEY_WITH;
+    if (plan_find_hole(plan, original, ACCESS_READ, true)
+        || (is_pinned && has_unsafe_name(arena, &snapshot->pin, tree->written, written)))
         return true;
     if (!*file->inside && !launch_directory_add_directory(arena, own, path_parent(arena, path), OPEN_MODE))
         return FAIL_AT(err, file->line, "cannot copy %s: %m", original);
@@ -69,14 +84,13 @@ static bool copy_listed(struct arena *arena, const struct snapshot *snapshot, co
         return launch_directory_add_directory(arena, own, path, (file->mode & OPEN_MODE) | S_IRWXU)
                || FAIL_AT(err, file->line, "cannot copy %s: %m", original);
     /* A file that two `with` lines cover is there already. Both of its digests are in the pin, so it is covered. */
-    bool may_exist = file->line->key == KEY_WITH;
     if (file->kind == FILE_LINK)
-        return launch_directory_add_link(arena, own, path, file->content) || (may_exist && errno == EEXIST)
+        return launch_directory_add_link(arena, own, path, file->content) || (is_pinned && errno == EEXIST)
                || FAIL_AT(err, file->line, "cannot copy %s: %m", original);
     mode_t mode = (file->mode & (file->kind == FILE_EXECUTABLE ? OPEN_MODE : PLAIN_MODE)) | S_IRUSR;
     CLOSING int copy = launch_directory_add_file(arena, own, path, mode);
     if (copy < 0)
-        return (may_exist && errno == EEXIST) || FAIL_AT(err, file->line, "cannot copy %s: %m", original);
+        return (is_pinned && errno == EEXIST) || FAIL_AT(err, file->line, "cannot copy %s: %m", original);
     CLOSING int from = open_original(file, original, own->user);
     if (from < 0 && !file->content)
         return REFUSE_AT(err, file->line, "cannot copy the data %s: %m", original);

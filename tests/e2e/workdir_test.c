@@ -15,6 +15,16 @@ TEST(the_copy_holds_the_program_its_pinned_files_and_its_data_and_nothing_else)
                                                           "./deploy.sh\n./lib\n./lib/a\n./lib/empty\n");
 }
 
+TEST(an_empty_directory_is_left_out_of_a_pinned_tree_if_a_tool_could_take_its_name_for_more)
+{
+    write_file("site/-my files/page", "page\n");
+    list_deploy_script("#!/bin/sh\nfind site | LC_ALL=C sort\n", "", COPY "with = site");
+    assert_status(
+        run("cd site && stile -- mkdir -p -- --exec=x -e/in 'a -e' a:b @c 'up/$(d)' up/v1.0_a-b '-my files/e'"), 0);
+    assert_prints(run(DEPLOY),
+                  "site\nsite/-my files\nsite/-my files/e\nsite/-my files/page\nsite/up\nsite/up/v1.0_a-b\n");
+}
+
 TEST(the_copy_can_be_written_and_run_leaves_the_originals_alone_and_goes_afterwards)
 {
     static const char *const tiers[] = {"high", "low"};
