@@ -170,16 +170,18 @@ static void pass_variable(struct builder *builder, const char *name, const char 
         set_variable(builder, name, value, line ? &entry_source(line)->origin : NULL);
 }
 
-/* Only a line that names PATH exactly passes the caller's to the high tier. */
+/* Only a line that names PATH exactly passes the caller's. It comes last, so the caller cannot replace a system tool.
+ */
 static void set_high_tier_path(struct builder *builder)
 {
     const struct entry *line = table_get(&builder->passed_names, "PATH");
     const char *callers = line ? environment_get(builder->facts->environment, "PATH", 4) : NULL;
-    if (callers && !table_get(&builder->resolved->policy->secret_variables, "PATH"))
-        set_variable(builder, "PATH", environment_safe_list(builder->arena, builder->resolved, "PATH", callers),
-                     &entry_source(line)->origin);
-    else
+    if (!callers || table_get(&builder->resolved->policy->secret_variables, "PATH")) {
         set_variable(builder, "PATH", SYSTEM_PATH, NULL);
+        return;
+    }
+    const char *safe = environment_safe_list(builder->arena, builder->resolved, "PATH", callers);
+    set_variable(builder, "PATH", arena_format(builder->arena, SYSTEM_PATH ":%s", safe), &entry_source(line)->origin);
 }
 
 static void set_own_variables(struct builder *builder, const struct isolation *isolation)

@@ -72,12 +72,14 @@ TEST(path_is_the_systems_unless_the_program_sets_it)
     assert_prints(run_high("echo $PATH"), text("%s/tools:/usr/bin:%s/more\n", scratch.home, scratch.home));
 }
 
-TEST(a_line_of_the_program_that_names_path_passes_the_parts_that_no_sandbox_can_write)
+TEST(a_line_of_the_program_that_names_path_adds_the_parts_that_no_sandbox_can_write_after_the_systems)
 {
     assert_int_equal(symlink(scratch.project, "../link"), 0);
     setenv("PATH", text("%s/bin:%s/link:bin::%s:/opt/tools:/usr/bin", scratch.project, scratch.top, scratch.bin), 1);
+    list_shell("", "");
+    const char *systems = first_line_of(run_high("echo $PATH"));
     list_shell("", "env = PATH");
-    assert_prints(run_high("echo $PATH"), text("%s:/opt/tools:/usr/bin\n", scratch.bin));
+    assert_prints(run_high("echo $PATH"), text("%s:%s:/opt/tools:/usr/bin\n", systems, scratch.bin));
     list_shell("env = PATH", "");
     assert_lacks(first_line_of(run_high("echo $PATH")), "/opt/tools");
 }
