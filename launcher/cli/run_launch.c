@@ -107,6 +107,10 @@ static void record_refusal(struct arena *arena, const struct launch *launch, str
 {
     struct audit_event event = event_of(arena, launch, &progress->secrets, "refuse", "refused");
     event.reason = err->text;
+    /* Once the supervisor has wiped the secrets, nothing can mask the arguments. The injection's record has them. */
+    char *command[] = {event.words ? event.words[0] : NULL, NULL};
+    if (progress->started && progress->secrets.values && !progress->secrets.mask.count)
+        event.words = command;
     audit_note(arena, &progress->log, &event);
 }
 
