@@ -11,9 +11,8 @@
 #include <stdlib.h>
 #include <sys/time.h>
 
-enum {
-    KERNEL_RESTART = 512
-}; /* ERESTARTSYS: the kernel runs the signal's handler, and then restarts or fails the call. */
+/* ERESTARTSYS: the kernel runs the signal's handler, and then restarts or fails the call. */
+enum { KERNEL_RESTART = 512 };
 
 struct waiting_connect {
     struct waiting_connect *next;
@@ -177,8 +176,7 @@ static int connect_tcp(struct gate_state *gate, const struct trapped_call *call,
     }
 
     bool loopback = to.port && ip_classify(&to.address) == IP_LOOPBACK;
-    enum server_owner owner =
-        loopback ? siblings_own_port(&gate->siblings, &gate->scratch, &to.address, to.port) : SERVER_OUTSIDE;
+    enum server_owner owner = loopback ? siblings_own_port(&gate->siblings, &gate->scratch, to) : SERVER_OUTSIDE;
     if (owner == SERVER_SIBLING)
         return rules->own ? connect_directly(gate, call, socket, &address)
                           : gate_deny(gate, (struct gate_denial){.kind = DENIED_OWN_CONNECTION});
@@ -202,7 +200,7 @@ static int connect_unix(struct gate_state *gate, const struct trapped_call *call
                         struct socket_address *address)
 {
     int file = -1;
-    int verdict = unix_sockets_judge(gate, call, address, &file);
+    int verdict = unix_sockets_judge(gate, call, socket_option(socket, SO_TYPE), address, &file);
     if (!verdict)
         return conclude(gate, call, socket, address, file, socket_connect_now(socket, address));
     if (verdict == VERDICT_CONTINUE)

@@ -96,7 +96,7 @@ bool listeners_on_name(struct arena *arena, pid_t thread, const struct socket_ad
     *found = (struct listeners){0};
     if (!listing)
         return false;
-    /* The listing shows each NUL as '@'. A name can forge a line there, but cannot take a real one away. */
+    /* The listing shows each NUL as '@'. A name that holds a newline can forge a line there. */
     struct text ending = {.arena = arena};
     text_add(&ending, " ");
     for (size_t i = offsetof(struct sockaddr_un, sun_path); i < name->length; i++)

@@ -1,4 +1,7 @@
-/* The sockets that listen in the gate's network, whoever made them. Failure means that there may be others. */
+/*
+ * The sockets that listen in the gate's network, whoever made them. The kernel hands its list over in pieces, and can
+ * miss a socket while others are being closed.
+ */
 #pragma once
 
 #include "launcher/gate/endpoint.h"

@@ -17,15 +17,15 @@ static bool stays_on_this_machine(const struct endpoint *at)
 /* 0 if `network = own` covers a server there. */
 static int judge_own(struct gate_state *gate, const struct endpoint *at)
 {
-    bool reserved = port_set_has(&gate->rules->reserved, at->port);
-    bool covered = stays_on_this_machine(at) && (!at->port || at->port >= gate->rules->privileged_ports);
-    if (gate->rules->own && !reserved && covered)
+    const struct gate_rules *rules = gate->rules;
+    if (stays_on_this_machine(at) && gate_rules_own_covers(rules, at->port))
         return 0;
     /* Where the policy already serves other machines, one more port on every address is most likely for them too. */
-    bool seems_public = !covered || (gate->rules->listening.count && at->port && ip_is_unspecified(&at->address));
-    enum gate_denial_kind kind = reserved       ? DENIED_RESERVED_PORT
-                                 : seems_public ? DENIED_PUBLIC_SERVER
-                                                : DENIED_OWN_SERVER;
+    bool seems_public = !stays_on_this_machine(at) || (at->port && at->port < rules->privileged_ports)
+                        || (at->port && rules->listening.count && ip_is_unspecified(&at->address));
+    enum gate_denial_kind kind = port_set_has(&rules->reserved, at->port) ? DENIED_RESERVED_PORT
+                                 : seems_public                           ? DENIED_PUBLIC_SERVER
+                                                                          : DENIED_OWN_SERVER;
     return gate_deny(gate, (struct gate_denial){.kind = (uint16_t)kind, .port = at->port});
 }
 
@@ -40,8 +40,9 @@ int server_calls_bind(struct gate_state *gate, const struct trapped_call *call)
     bool is_ip = !error && endpoint_from_address(&address, &at);
     bool listed = is_ip && port_set_has(&gate->rules->listening, at.port);
     /* A UNIX socket's file is for Landlock to judge, in the command's own mounts. */
-    if (gate->rules->open_network ? !listed || !gate->rules->binds_privileged
-                                  : !error && (address.any.sa_family == AF_UNIX || address.any.sa_family == AF_NETLINK))
+    if (!error && (address.any.sa_family == AF_UNIX || address.any.sa_family == AF_NETLINK))
+        return VERDICT_CONTINUE;
+    if (gate->rules->open_network && !(listed && gate->rules->binds_privileged))
         return VERDICT_CONTINUE;
     if (!is_ip)
         return error ? error : EAFNOSUPPORT;
@@ -51,6 +52,8 @@ int server_calls_bind(struct gate_state *gate, const struct trapped_call *call)
     int protocol = socket_option(socket, SO_PROTOCOL);
     if (protocol == IPPROTO_TCP)
         error = listed ? 0 : judge_own(gate, &at);
+    else if (gate->rules->open_network)
+        return VERDICT_CONTINUE;
     else
         error = protocol == IPPROTO_UDP && !at.port ? 0 : EACCES;
     return error ? error : bind(socket, &address.any, address.length) == 0 ? 0 : errno;
@@ -99,12 +102,11 @@ static int listen_tcp(struct gate_state *gate, int socket, int family, int backl
     if (!public && !is_on_loopback(socket)
         && socket_set_option(socket, SOL_SOCKET, SO_BINDTOIFINDEX, LOOPBACK_INTERFACE))
         return EACCES;
-    /* With SO_REUSEPORT the kernel would let it take connections that are meant for a server outside. */
-    if (!public && socket_option(socket, SO_REUSEPORT)
-        && siblings_own_port(&gate->siblings, &gate->scratch, NULL, at.port) == SERVER_OUTSIDE)
+    /* The kernel would let it share a port if it has SO_REUSEPORT, which another thread can set at any moment. */
+    if (!public && siblings_would_displace(&gate->siblings, &gate->scratch, socket, at))
         return EADDRINUSE;
     /* It is published first, or a sibling that is waiting for it could take it for an outsider's. */
-    error = siblings_add_server(&gate->siblings, &gate->scratch, socket, -1);
+    error = siblings_add_port(&gate->siblings, &gate->scratch, socket, at);
     if (error)
         return error;
     if (listen(socket, backlog) != 0)
@@ -125,7 +127,7 @@ int server_calls_listen(struct gate_state *gate, const struct trapped_call *call
     /* Servers call listen again to change their backlog. The first one stays. */
     if (socket < 0) {
         ino_t inode = thread_socket_inode(call->thread, (int)call->arguments[0]);
-        return gate->rules->open_network || siblings_have_socket(&gate->siblings, inode) ? 0 : EINVAL;
+        return gate->rules->open_network || siblings_have_added(&gate->siblings, inode) ? 0 : EINVAL;
     }
     if (socket_option(socket, SO_ACCEPTCONN) == 1)
         return 0;

@@ -2,18 +2,16 @@
 
 #include "launcher/gate/held_sockets.h"
 #include "launcher/gate/listeners.h"
+#include "launcher/system/digest.h"
 #include "launcher/system/file.h"
 #include "launcher/system/thread.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
-enum { ANCESTORS_MAX = 1024, PRUNE_SLACK = 32, LISTING_MAX = 1 << 20 };
-
-/* The byte for a gate is its process number. Sockets and files each have a range of their own above those. */
-#define SOCKET_KEYS ((off_t)1 << 40)
-#define FILE_KEYS ((off_t)1 << 62)
+enum { ANCESTORS_MAX = 1024, PRUNE_SLACK = 32, LISTING_MAX = 1 << 20, KEY_DIGITS = 15 };
 
 static bool set_lock(const struct siblings *siblings, off_t key, short type)
 {
@@ -29,13 +27,26 @@ static pid_t publisher(const struct siblings *siblings, off_t key)
     return locked ? lock.l_pid : 0;
 }
 
-static off_t file_key(int file)
+/* The byte for a gate is its process number. That for a server is a digest, which lies above all those. */
+static off_t key_of(struct arena *scratch, ino_t inode, uint64_t kind, const struct socket_address *address)
+{
+    struct text all = {.arena = scratch};
+    text_add_bytes(&all, (const char *)(uint64_t[]){inode, kind}, 2 * sizeof kind);
+    text_add_bytes(&all, address->bytes, address->length);
+    const char *digest = digest_bytes(scratch, (struct bytes){all.data, all.length});
+    return (off_t)INT32_MAX + 1 + strtoll(arena_copy(scratch, digest, KEY_DIGITS), NULL, 16);
+}
+
+static off_t port_key(struct arena *scratch, ino_t socket, struct endpoint at, bool ipv6_only)
+{
+    struct socket_address address = endpoint_to_address(&(struct endpoint){at.address, at.port, 0}, AF_INET6);
+    return key_of(scratch, socket, ipv6_only, &address);
+}
+
+static off_t file_key(struct arena *scratch, int file)
 {
     struct stat status;
-    if (fstat(file, &status) != 0)
-        return 0;
-    uint64_t mixed = status.st_ino + status.st_dev * UINT64_C(0x9e3779b97f4a7c15);
-    return FILE_KEYS + (off_t)(mixed % (uint64_t)(FILE_KEYS - 1));
+    return fstat(file, &status) == 0 ? key_of(scratch, status.st_ino, status.st_dev, &(struct socket_address){0}) : 0;
 }
 
 bool siblings_start(struct siblings *siblings, int registry)
@@ -67,80 +78,120 @@ static void prune(struct siblings *siblings, struct arena *scratch)
         struct server *server = &siblings->servers[i];
         if (strstr(listing.data, arena_format(scratch, " ino:%lx ", (unsigned long)server->socket)))
             continue;
-        set_lock(siblings, SOCKET_KEYS + (off_t)server->socket, F_UNLCK);
-        if (server->file >= 0)
-            set_lock(siblings, server->file_key, F_UNLCK);
+        set_lock(siblings, server->key, F_UNLCK);
         handle_close(&server->file);
         *server = siblings->servers[--siblings->count];
     }
     siblings->prune_at = siblings->count + PRUNE_SLACK;
 }
 
-int siblings_add_server(struct siblings *siblings, struct arena *scratch, int socket, int file)
+static int publish(struct siblings *siblings, struct arena *scratch, int socket, off_t key, int file)
 {
     if (siblings->count >= siblings->prune_at || siblings->count == SERVERS_MAX)
         prune(siblings, scratch);
-    if (siblings->count == SERVERS_MAX)
+    if (siblings->count == SERVERS_MAX || !key)
         return ENOBUFS;
-    struct server server = {.socket = socket_inode(socket), .file = -1};
+    struct server server = {socket_inode(socket), key, -1};
     if (!server.socket
         || (epoll_ctl(siblings->alive, EPOLL_CTL_ADD, socket, &(struct epoll_event){0}) != 0 && errno != EEXIST))
         return errno;
-    if (file >= 0) {
-        server.file_key = file_key(file);
-        server.file = server.file_key ? fcntl(file, F_DUPFD_CLOEXEC, 0) : -1;
-        if (server.file < 0)
-            return errno;
-    }
+    server.file = file < 0 ? -1 : fcntl(file, F_DUPFD_CLOEXEC, 0);
+    if (file >= 0 && server.file < 0)
+        return errno;
     siblings->servers[siblings->count++] = server;
-    bool published = set_lock(siblings, SOCKET_KEYS + (off_t)server.socket, F_RDLCK)
-                     && (file < 0 || set_lock(siblings, server.file_key, F_RDLCK));
-    return published ? 0 : errno;
+    return set_lock(siblings, key, F_RDLCK) ? 0 : errno;
 }
 
-bool siblings_have_socket(const struct siblings *siblings, ino_t socket)
+static bool is_published(const struct siblings *siblings, off_t key)
 {
     for (size_t i = 0; i < siblings->count; i++)
-        if (siblings->servers[i].socket == socket)
-            return true;
-    return publisher(siblings, SOCKET_KEYS + (off_t)socket) > 0;
-}
-
-bool siblings_have_file(const struct siblings *siblings, int file)
-{
-    off_t key = file_key(file);
-    for (size_t i = 0; key && i < siblings->count; i++)
-        if (siblings->servers[i].file_key == key)
+        if (siblings->servers[i].key == key)
             return true;
     return key && publisher(siblings, key) > 0;
 }
 
-/* A socket on :: may serve IPv4 too. */
-static bool covers(const struct ip_address *bound, const struct ip_address *address)
+bool siblings_have_added(const struct siblings *siblings, ino_t socket)
 {
-    return ip_equal(bound, address) || (ip_is_unspecified(bound) && (!ip_is_v4(bound) || ip_is_v4(address)));
+    for (size_t i = 0; i < siblings->count; i++)
+        if (siblings->servers[i].socket == socket)
+            return true;
+    return false;
 }
 
-static enum server_owner owner_of(const struct siblings *siblings, struct listeners listeners,
-                                  const struct ip_address *address)
+int siblings_add_file(struct siblings *siblings, struct arena *scratch, int socket, int file)
 {
+    return publish(siblings, scratch, socket, file_key(scratch, file), file);
+}
+
+bool siblings_have_file(const struct siblings *siblings, struct arena *scratch, int file)
+{
+    return is_published(siblings, file_key(scratch, file));
+}
+
+int siblings_add_name(struct siblings *siblings, struct arena *scratch, int socket, int type,
+                      const struct socket_address *name)
+{
+    return publish(siblings, scratch, socket, key_of(scratch, socket_inode(socket), (uint64_t)type, name), -1);
+}
+
+/* Only one socket of a type can have a name. So if a sibling's has it, no line that the listing misses can matter. */
+enum server_owner siblings_own_name(struct siblings *siblings, struct arena *scratch, pid_t thread, int type,
+                                    const struct socket_address *name)
+{
+    struct listeners found;
+    if (!listeners_on_name(scratch, thread, name, &found))
+        return SERVER_OUTSIDE;
+    prune(siblings, scratch); /* A line can be forged, and must not bring a closed server back. */
+    for (size_t i = 0; i < found.count; i++)
+        if (!is_published(siblings, key_of(scratch, found.items[i].socket, (uint64_t)type, name)))
+            return SERVER_OUTSIDE;
+    return found.count ? SERVER_SIBLING : SERVER_ABSENT;
+}
+
+/* Whether a server that is bound to `bound` takes connections to `address`. */
+static bool covers(const struct ip_address *bound, bool ipv6_only, const struct ip_address *address)
+{
+    return ip_equal(bound, address)
+           || (ip_is_unspecified(bound) && (ip_is_v4(address) ? !ipv6_only : !ip_is_v4(bound)));
+}
+
+static bool is_ipv6_only(int socket)
+{
+    int only = 0;
+    return getsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &only, &(socklen_t){sizeof only}) == 0 && only;
+}
+
+/* Of the servers that would take a connection to `at`, or one that a new server there would take as well. */
+static enum server_owner owner_of(const struct siblings *siblings, struct arena *scratch, struct endpoint at,
+                                  bool at_ipv6_only)
+{
+    struct listeners found;
     enum server_owner owner = SERVER_ABSENT;
-    for (size_t i = 0; i < listeners.count && owner != SERVER_OUTSIDE; i++)
-        if (!address || covers(&listeners.items[i].address, address))
-            owner = siblings_have_socket(siblings, listeners.items[i].socket) ? SERVER_SIBLING : SERVER_OUTSIDE;
+    if (!listeners_on_port(scratch, at.port, &found))
+        return SERVER_OUTSIDE;
+    for (const struct listener *each = found.items; each < found.items + found.count; each++) {
+        struct endpoint bound = {each->address, at.port, 0};
+        bool ipv6_only = is_published(siblings, port_key(scratch, each->socket, bound, true));
+        if (!covers(&bound.address, ipv6_only, &at.address) && !covers(&at.address, at_ipv6_only, &bound.address))
+            continue;
+        if (!ipv6_only && !is_published(siblings, port_key(scratch, each->socket, bound, false)))
+            return SERVER_OUTSIDE;
+        owner = SERVER_SIBLING;
+    }
     return owner;
 }
 
-enum server_owner siblings_own_port(const struct siblings *siblings, struct arena *scratch,
-                                    const struct ip_address *address, uint16_t port)
+int siblings_add_port(struct siblings *siblings, struct arena *scratch, int socket, struct endpoint at)
 {
-    struct listeners listeners;
-    return listeners_on_port(scratch, port, &listeners) ? owner_of(siblings, listeners, address) : SERVER_OUTSIDE;
+    return publish(siblings, scratch, socket, port_key(scratch, socket_inode(socket), at, is_ipv6_only(socket)), -1);
 }
 
-enum server_owner siblings_own_abstract_name(const struct siblings *siblings, struct arena *scratch, pid_t thread,
-                                             const struct socket_address *name)
+enum server_owner siblings_own_port(const struct siblings *siblings, struct arena *scratch, struct endpoint to)
 {
-    struct listeners listeners;
-    return listeners_on_name(scratch, thread, name, &listeners) ? owner_of(siblings, listeners, NULL) : SERVER_OUTSIDE;
+    return owner_of(siblings, scratch, to, false);
+}
+
+bool siblings_would_displace(const struct siblings *siblings, struct arena *scratch, int socket, struct endpoint at)
+{
+    return owner_of(siblings, scratch, at, is_ipv6_only(socket)) == SERVER_OUTSIDE;
 }

@@ -1,6 +1,7 @@
 /*
- * What sibling launches started. Their gates share one empty file that no sandbox can open. A gate publishes itself, a
- * socket or a socket's file by locking one byte of it, so an entry ends with its gate and nothing needs cleaning up.
+ * What sibling launches started. Their gates share one empty file that no sandbox can open. A gate publishes itself or
+ * a server by locking one byte of it, so an entry ends with its gate and nothing needs cleaning up. A server's byte
+ * stands for its socket together with the exact place where it listens, so it cannot vouch for any other place.
  */
 #pragma once
 
@@ -16,8 +17,8 @@ struct siblings {
     size_t count, prune_at;
     struct server {
         ino_t socket;
+        off_t key;
         int file; /* A UNIX socket's file, or -1. Holding it keeps its inode from passing to another server. */
-        off_t file_key;
     } servers[SERVERS_MAX];
 };
 
@@ -30,15 +31,18 @@ MUST_USE bool siblings_start(struct siblings *siblings, int registry);
  */
 pid_t siblings_find_gate(const struct siblings *siblings, pid_t process);
 
-/* Publishes a socket that listens or is about to, with the file that it is bound to or -1. Returns 0 or an errno. */
-int siblings_add_server(struct siblings *siblings, struct arena *scratch, int socket, int file);
-bool siblings_have_socket(const struct siblings *siblings, ino_t socket);
-bool siblings_have_file(const struct siblings *siblings, int file);
-/*
- * Who would take a connection. If more than one server could, each must be a sibling's, and in doubt it is an outsider.
- * A NULL `address` stands for every one.
- */
-enum server_owner siblings_own_port(const struct siblings *siblings, struct arena *scratch,
-                                    const struct ip_address *address, uint16_t port);
-enum server_owner siblings_own_abstract_name(const struct siblings *siblings, struct arena *scratch, pid_t thread,
-                                             const struct socket_address *name);
+/* These publish a socket that listens, or is about to, at a file, an abstract name or a port. They return an errno. */
+int siblings_add_file(struct siblings *siblings, struct arena *scratch, int socket, int file);
+int siblings_add_name(struct siblings *siblings, struct arena *scratch, int socket, int type,
+                      const struct socket_address *name);
+int siblings_add_port(struct siblings *siblings, struct arena *scratch, int socket, struct endpoint at);
+/* Whether this gate has published the socket. */
+bool siblings_have_added(const struct siblings *siblings, ino_t socket);
+
+/* Who would take a connection. If several servers could, each must be a sibling's. In doubt it is an outsider. */
+bool siblings_have_file(const struct siblings *siblings, struct arena *scratch, int file);
+enum server_owner siblings_own_name(struct siblings *siblings, struct arena *scratch, pid_t thread, int type,
+                                    const struct socket_address *name);
+enum server_owner siblings_own_port(const struct siblings *siblings, struct arena *scratch, struct endpoint to);
+/* Whether `socket`, which is bound to `at`, could take connections that are meant for a server outside. */
+bool siblings_would_displace(const struct siblings *siblings, struct arena *scratch, int socket, struct endpoint at);

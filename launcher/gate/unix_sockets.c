@@ -62,8 +62,8 @@ static bool is_granted(struct gate_state *gate, const struct trapped_call *call,
     return false;
 }
 
-int unix_sockets_judge(struct gate_state *gate, const struct trapped_call *call, struct socket_address *address,
-                       int *file)
+int unix_sockets_judge(struct gate_state *gate, const struct trapped_call *call, int type,
+                       struct socket_address *address, int *file)
 {
     const struct gate_rules *rules = gate->rules;
     bool landlock_decides = rules->landlock_has_sockets;
@@ -71,9 +71,9 @@ int unix_sockets_judge(struct gate_state *gate, const struct trapped_call *call,
         || address->length <= offsetof(struct sockaddr_un, sun_path))
         return landlock_decides ? VERDICT_CONTINUE : EINVAL;
     if (!*path_of(address)) {
-        enum server_owner owner =
-            rules->any_socket ? SERVER_SIBLING
-                              : siblings_own_abstract_name(&gate->siblings, &gate->scratch, call->thread, address);
+        enum server_owner owner = rules->any_socket
+                                      ? SERVER_SIBLING
+                                      : siblings_own_name(&gate->siblings, &gate->scratch, call->thread, type, address);
         if (owner == SERVER_SIBLING)
             return 0;
         return landlock_decides ? VERDICT_CONTINUE : owner == SERVER_ABSENT ? ECONNREFUSED : EPERM;
@@ -82,7 +82,7 @@ int unix_sockets_judge(struct gate_state *gate, const struct trapped_call *call,
     if (*file < 0)
         return landlock_decides ? VERDICT_CONTINUE : errno;
     *address = address_of_file(*file);
-    if (siblings_have_file(&gate->siblings, *file))
+    if (siblings_have_file(&gate->siblings, &gate->scratch, *file))
         return 0;
     if (landlock_decides)
         return VERDICT_CONTINUE;
@@ -119,6 +119,7 @@ int unix_sockets_listen(struct gate_state *gate, const struct trapped_call *call
     bool was_unserved = file >= 0 && is_unserved(file, type);
     if (listen(socket, (int)call->arguments[1]) != 0)
         return errno;
-    bool has_file = was_unserved && is_served_by(file, socket, type);
-    return siblings_add_server(&gate->siblings, &gate->scratch, socket, has_file ? file : -1);
+    if (was_unserved && is_served_by(file, socket, type))
+        return siblings_add_file(&gate->siblings, &gate->scratch, socket, file);
+    return siblings_add_name(&gate->siblings, &gate->scratch, socket, type, &address);
 }

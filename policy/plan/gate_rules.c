@@ -52,6 +52,11 @@ bool gate_rules_allow(const struct gate_rules *rules, const struct known_host *h
            && (class == IP_PRIVATE || (class == IP_LOOPBACK && host->source == KNOWN_FROM_HOSTS_FILE));
 }
 
+bool gate_rules_own_covers(const struct gate_rules *rules, uint16_t port)
+{
+    return rules->own && !port_set_has(&rules->reserved, port) && (!port || port >= rules->privileged_ports);
+}
+
 bool gate_rules_have(const struct gate_rules *rules, enum host_kind kind)
 {
     for (size_t i = 0; i < rules->host_count; i++)

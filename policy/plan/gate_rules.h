@@ -17,7 +17,7 @@ struct gate_rules {
     bool binds_privileged;     /* A `listen` line needs CAP_NET_BIND_SERVICE, which the gate then keeps. */
     unsigned privileged_ports; /* The ports below this need it. */
     bool own;                  /* `network = own`. */
-    bool open_network;         /* The network is on or local, and the gate is there for UNIX sockets alone. */
+    bool open_network;         /* The network is on or local, so the gate judges no host or port. */
     bool in_network_namespace; /* It is local. */
     const struct proxy *proxy; /* NULL if named hosts are reached directly. */
 
@@ -54,6 +54,8 @@ const struct host_line *gate_rules_find_address(const struct gate_rules *rules, 
                                                 uint16_t port);
 /* Whether a line lists the name at `port` (any, for 0), and may lead to an address of this class. */
 bool gate_rules_allow(const struct gate_rules *rules, const struct known_host *host, uint16_t port);
+/* Whether `network = own` lets the command listen on this port of the loopback. */
+bool gate_rules_own_covers(const struct gate_rules *rules, uint16_t port);
 bool gate_rules_have(const struct gate_rules *rules, enum host_kind kind);
 /* Whether any line needs a name to be looked up. */
 bool gate_rules_have_names(const struct gate_rules *rules);

@@ -103,13 +103,24 @@ static void decide_unix_sockets(struct arena *arena, const struct resolved_polic
     }
 }
 
+static bool names_the_loopback(const struct host_line *line)
+{
+    return line->kind == HOST_LOOPBACK || (line->kind == HOST_ADDRESS && ip_classify(&line->address) == IP_LOOPBACK);
+}
+
 /* A server of the sandbox's on such a port could pose as the one that a high-tier program gives its secret to. */
 static void reserve_ports(struct arena *arena, const struct policy *policy, struct port_set *reserved)
 {
-    FOR_EACH (program, policy->programs)
+    bool has_high_tier = false;
+    FOR_EACH (program, policy->programs) {
+        has_high_tier |= program->high;
         FOR_EACH (entry, program->high ? program->grants.ports.first : NULL)
             if (entry->key == KEY_CONNECT)
                 *PUSH(arena, reserved->items, reserved->count) = entry->host->port;
+    }
+    FOR_EACH (entry, has_high_tier ? policy->grants.ports.first : NULL)
+        if (entry->key == KEY_CONNECT && names_the_loopback(entry->host))
+            *PUSH(arena, reserved->items, reserved->count) = entry->host->port;
 }
 
 /* As for curl, the name in lower case wins. */
@@ -201,9 +212,8 @@ static struct verdict judge_port(const struct network_plan *network, enum networ
 struct verdict network_judge_listen(const struct network_plan *network, uint16_t port)
 {
     struct verdict listed = judge_port(network, RIGHT_BIND_TCP, port);
-    if (listed.allowed || network->mode == NETWORK_OFF || port_set_has(&network->gate.reserved, port))
-        return listed;
-    return (struct verdict){true, network->entry};
+    bool by_mode = network_is_open(network) || gate_rules_own_covers(&network->gate, port);
+    return listed.allowed || !by_mode ? listed : (struct verdict){true, network->entry};
 }
 
 static bool line_covers(const struct host_line *line, const struct host_line *host)
