@@ -188,7 +188,7 @@ static void lose_supervisor(void *owner, uint32_t events)
     loop_close(self->gate->loop, &self->gate->supervisor);
 }
 
-/* From here on the gate holds nothing of the caller's: no stream, terminal, variable, secret or spare capability. */
+/* The gate lets go of the caller's streams, terminal and environment, of the secrets, and of spare capabilities. */
 static bool withdraw(const struct gate_process *self, const struct gate_setup *setup)
 {
     const int kept[] = {self->gate->supervisor.descriptor, self->passage.descriptor, setup->registry, setup->kept,

@@ -15,7 +15,7 @@ static bool was_reported(const struct gate_state *gate, const struct gate_denial
     return false;
 }
 
-/* A resolver also tries a name with each search domain after it. That is no news about the name itself. */
+/* A resolver also tries a name with each search domain after it. Those attempts are not worth a report. */
 static bool is_search(const struct gate_state *gate, struct gate_denial denial)
 {
     char stem[HOST_NAME_SIZE];

@@ -26,7 +26,8 @@ struct gate_state {
 
     struct watch entrance; /* The loopback port to which connections for the worker are made. */
     struct endpoint entrance_endpoint;
-    size_t arrival_count, name_socket_count, denial_count; /* The first two go round their tables. */
+    size_t arrival_count, name_socket_count; /* These wrap round their tables, and overwrite the oldest entry. */
+    size_t denial_count;
 
     struct held_sockets held;
     struct siblings siblings;

@@ -51,7 +51,7 @@ int name_calls_replace(struct gate_state *gate, const struct trapped_call *call,
     return 0;
 }
 
-/* Continuing is safe whatever is swapped in: UDP cannot send, and no other socket of the command takes an address. */
+/* Any swap is harmless: UDP cannot send, streams ignore the address, and Landlock judges the rest. */
 int name_calls_send(struct gate_state *gate, const struct trapped_call *call)
 {
     struct socket_address address;

@@ -161,7 +161,7 @@ static bool is_ipv6_only(int socket)
     return getsockopt(socket, IPPROTO_IPV6, IPV6_V6ONLY, &only, &(socklen_t){sizeof only}) == 0 && only;
 }
 
-/* Of the servers that would take a connection to `at`, or one that a new server there would take as well. */
+/* Who owns the servers whose address overlaps `at`. An outsider's on :: is taken to serve IPv4 too. */
 static enum server_owner owner_of(const struct siblings *siblings, struct arena *scratch, struct endpoint at,
                                   bool at_ipv6_only)
 {

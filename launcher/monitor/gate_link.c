@@ -5,6 +5,7 @@
 #include "launcher/system/message.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 
 bool gate_link_check(struct arena *arena, const struct plan *plan, struct error *err)
@@ -53,6 +54,8 @@ static void forget_secrets(void *context)
 {
     const struct gate_link *link = context;
     secrets_wipe(link->launch, link->secrets);
+    /* The supervisor prints what is written there, so the worker must not inherit it. */
+    (void)munmap(link->child_error, sizeof *link->child_error);
 }
 
 pid_t gate_link_fork(struct gate_link *link, const struct plan *plan, struct gate_passage *passage, struct error *err)

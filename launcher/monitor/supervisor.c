@@ -166,7 +166,7 @@ static bool start(struct supervisor *self, struct error *err)
     bool explain = launch->overrides->explain;
     self->plan = plan_to_enforce(self->arena, launch);
     (void)sigfillset(&all);
-    self->child_error = self_share_error();
+    self->child_error = self->link.child_error = self_share_error();
     memcpy(self->streams, launch->request->streams, sizeof self->streams);
     bool ready = self->child_error && open_relays(self) && sigprocmask(SIG_BLOCK, &all, &caller_mask) == 0
                  && sigdelset(&all, INTERRUPT_SIGNAL) == 0

@@ -69,11 +69,16 @@ static bool add_broker(struct arena *arena, struct launch *launch, struct facts 
     return true;
 }
 
+static bool opens_ports(const struct grants *grants)
+{
+    return grants->ports.first || (grants->network && grants->network->number == NETWORK_OWN);
+}
+
 static bool decide(struct arena *arena, int abi, struct launch *launch, struct error *err)
 {
     const struct loaded_policy *loaded = launch->loaded;
     const struct program *program = launch->command.program;
-    bool has_ports = loaded->policy->grants.ports.first || (program && program->grants.ports.first);
+    bool has_ports = opens_ports(&loaded->policy->grants) || (program && opens_ports(&program->grants));
     struct facts facts = {
         .abi = abi,
         .beneath_gate = filter_is_beneath_gate(),

@@ -54,12 +54,11 @@ const char *gate_denial_text(struct arena *arena, const struct gate_denial *deni
     case DENIED_OWN_CONNECTION:
         return "connect to its own server";
     case DENIED_OWN_SERVER:
+    case DENIED_PUBLIC_SERVER:
         return denial->port ? arena_format(arena, "listen on TCP port %u", denial->port)
                             : "listen on a port that the kernel picks";
     case DENIED_UNIX_SERVER:
         return "listen on a UNIX socket";
-    case DENIED_PUBLIC_SERVER:
-        return arena_format(arena, "listen on TCP port %u", denial->port);
     default:
         return arena_format(arena, "listen on TCP port %u (a high-tier program connects to it)", denial->port);
     }

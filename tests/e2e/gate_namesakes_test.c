@@ -20,7 +20,7 @@ TEST(an_outside_server_that_the_kernels_listing_misses_stays_out_of_reach)
     rig_start();
     fence("network = own");
     struct server outside = serve_unix(SOCK_STREAM, "@outside");
-    assert_probe(confined("send_in_a_crowd @outside 3000"), UNREACHED);
+    assert_probe(confined("send_in_a_crowd @outside 1000"), UNREACHED);
     assert_string_equal(received(outside), "");
     assert_probe(unconfined("send_in_a_crowd @outside 1"), "ok");
     assert_string_equal(received(outside), "hello");

@@ -37,7 +37,8 @@ add_guest(linux_7 7 "abi=1[0-9]" ${promises} kernels_real kernels_future e2e_exp
 add_guest(landlock_disabled 6.1 "abi=0 lsm=yama" kernels_no_landlock)
 
 # The gate, with Yama at 1 as on Ubuntu. Its floods would take minutes under emulation.
-set(gate_tests e2e_gate_hosts e2e_gate_leaks e2e_gate_own e2e_gate_life e2e_gate_proxy e2e_gate_advice)
+set(gate_tests e2e_gate_hosts e2e_gate_leaks e2e_gate_own e2e_gate_life e2e_gate_proxy e2e_gate_advice
+               e2e_gate_namesakes)
 add_guest(gate_6.1 6.1 "abi=2 yama=1" ${gate_tests})
 add_guest(gate_6.12 6.12 "abi=6 yama=1" ${gate_tests})
 

@@ -45,10 +45,8 @@ static bool jumps(struct sock_filter step, uint32_t value)
 }
 
 /* ALLOWED, or the errno. */
-static int verdict(unsigned sockets, unsigned calls, struct seccomp_data call)
+static int interpret(struct filter_part first, struct filter_part second, struct seccomp_data call)
 {
-    const struct filter_part first = filter_for_calls[calls];
-    const struct filter_part second = filter_for_sockets[sockets];
     uint32_t value = 0;
     for (size_t at = 0; at < first.length + second.length; at++) {
         struct sock_filter step = at < first.length ? first.code[at] : second.code[at - first.length];
@@ -69,6 +67,11 @@ static int verdict(unsigned sockets, unsigned calls, struct seccomp_data call)
         }
     }
     fail_test("the program ran off its end");
+}
+
+static int verdict(unsigned sockets, unsigned calls, struct seccomp_data call)
+{
+    return interpret(filter_for_calls[calls], filter_for_sockets[sockets], call);
 }
 
 static int reviewed_verdict(const char *name)
@@ -124,6 +127,16 @@ TEST(arguments_are_read_from_the_right_places)
     assert_int_equal(verdict(0, 0, CALL(SYS_ioctl, 0, TIOCGWINSZ)), ALLOWED);
     assert_int_equal(verdict(0, 0, CALL(SYS_sendto, 0, 0, 0, MSG_FASTOPEN)), EPERM);
     assert_int_equal(verdict(SOCKETS_TCP, 0, CALL(SYS_socket, AF_INET, SOCK_STREAM, IPPROTO_MPTCP)), EACCES);
+}
+
+TEST(the_gates_worker_can_get_no_file_and_no_unix_socket_but_from_the_gate)
+{
+    const struct filter_part none = {0};
+    assert_int_equal(interpret(*filter_for_worker, none, CALL(SYS_openat, 0)), EPERM);
+    assert_int_equal(interpret(*filter_for_worker, none, CALL(SYS_socket, AF_UNIX, SOCK_STREAM)), EPERM);
+    assert_int_equal(interpret(*filter_for_worker, none, CALL(SYS_recvmsg, 0)), ALLOWED);
+    assert_int_equal(interpret(*filter_for_worker, none, CALL(SYS_recvmsg, 4)), EPERM);
+    assert_int_equal(interpret(*filter_for_worker, none, CALL(SYS_fcntl, 4, F_DUPFD)), EPERM);
 }
 
 TEST(no_call_of_another_architecture_is_allowed)

@@ -114,7 +114,7 @@ static int dial(const struct endpoint *endpoint)
     return -1;
 }
 
-/* An attempt that is only slow goes on, unless another can take its place. */
+/* Dials the next address. If none is left, an attempt that is still under way goes on. */
 static void dial_next(struct tunnel *tunnel)
 {
     const struct resolver *resolver = tunnel->all->resolver;

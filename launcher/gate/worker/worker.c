@@ -2,13 +2,13 @@
 
 #include "launcher/gate/worker/questions.h"
 #include "launcher/gate/worker/tunnel.h"
+#include "launcher/sandbox/sandbox.h"
 #include "launcher/sandbox/seccomp/filter.h"
 #include "launcher/system/channel.h"
 #include "launcher/system/clock.h"
 #include "launcher/system/self.h"
 
 #include <errno.h>
-#include <sys/capability.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -32,26 +32,20 @@ static void take_order(void *owner, uint32_t events)
     }
 }
 
-static bool drop_capabilities(void)
-{
-    cap_t none = cap_init();
-    bool dropped = none && cap_set_proc(none) == 0;
-    cap_free(none);
-    return dropped;
-}
-
 _Noreturn void worker_run(int channel, const struct gate_rules *rules, struct known_hosts *known)
 {
     struct resolver resolver = {.rules = rules, .known = known};
     struct tunnels tunnels = {.resolver = &resolver};
     struct rlimit descriptors;
-    if (!self_close_others(&channel, 1) || getrlimit(RLIMIT_NOFILE, &descriptors) != 0)
+    struct error ignored;
+    if (!self_close_others(&channel, 1) || dup2(channel, STDIN_FILENO) < 0 || close(channel) != 0
+        || getrlimit(RLIMIT_NOFILE, &descriptors) != 0)
         _exit(1);
     /* A tunnel takes two descriptors, and a tenth of all are left for lookups. */
     tunnels.limit = descriptors.rlim_cur / 20 * 9 < TUNNELS_MAX ? descriptors.rlim_cur / 20 * 9 : TUNNELS_MAX;
-    resolver.gate = (struct watch){channel, take_order, &tunnels};
+    resolver.gate = (struct watch){STDIN_FILENO, take_order, &tunnels};
     resolver.loop = epoll_create1(EPOLL_CLOEXEC);
-    if (!loop_add(resolver.loop, &resolver.gate, EPOLLIN) || !resolver_start(&resolver) || !drop_capabilities()
+    if (!loop_add(resolver.loop, &resolver.gate, EPOLLIN) || !resolver_start(&resolver) || !privileges_drop(&ignored)
         || !filter_load_for_worker())
         _exit(1);
 

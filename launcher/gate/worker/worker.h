@@ -1,7 +1,7 @@
 /*
  * The worker parses all the bytes that come from the command's sockets or from the network: DNS questions and
- * answers, TLS hellos and a proxy's replies. The gate starts it when it is first needed. It has no secret and no
- * capability, and its seccomp filter lets it open no file and touch no other process.
+ * answers, TLS hellos and a proxy's replies. The gate starts it when it is first needed. It has no capability, and no
+ * secret but the proxy's password. Its seccomp filter lets it open no file and touch no other process.
  */
 #pragma once
 

@@ -6,7 +6,7 @@
 #include <linux/filter.h>
 #include <stddef.h>
 
-/* A filter is one for calls, and then one for sockets, to which the first passes on the making of them. */
+/* A filter has two parts. The first judges most calls, and leaves socket and socketpair to the second. */
 struct filter_part {
     const struct sock_filter *code;
     size_t length;
@@ -28,6 +28,7 @@ struct gate_handover {
 /* `passage` is NULL if the plan has no gate, and in a trial, where nothing is to be run. */
 MUST_USE bool filter_load(struct arena *arena, const struct plan *plan, const struct gate_passage *passage,
                           struct error *err);
+/* The worker's channel to the gate must be its standard input. */
 MUST_USE bool filter_load_for_worker(void);
 /* Whether this process is itself the command of a launch that has a gate. */
 bool filter_is_beneath_gate(void);

@@ -160,7 +160,7 @@ static void hand_to_gate(scmp_filter_ctx filter, unsigned choices)
     add_rule(filter, SCMP_ACT_NOTIFY, "connect", NULL, 0);
     add_rule(filter, SCMP_ACT_NOTIFY, "bind", NULL, 0);
     add_rule(filter, SCMP_ACT_NOTIFY, "listen", NULL, 0);
-    /* If the gate died, the newest listener would get its calls, and could let them continue. */
+    /* A listener of the command's own would get these calls once the gate had died, and could let them continue. */
     RULE(filter, SCMP_ACT_ERRNO(EBUSY), "seccomp", INT_IS(0, SECCOMP_SET_MODE_FILTER),
          BITS(1, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_FILTER_FLAG_NEW_LISTENER));
     /* The gate could not read the addresses of a process that had turned dumps off. */
@@ -170,7 +170,7 @@ static void hand_to_gate(scmp_filter_ctx filter, unsigned choices)
         RULE(filter, SCMP_ACT_NOTIFY, "pidfd_send_signal", IS(2, 0));
     }
     if (choices & CALLS_GATE_NAMES) {
-        /* Resolvers pass no flag. Browsers and Node.js do on their own busy channels, which are so spared the gate. */
+        /* Resolvers pass no flag. Browsers and Node.js pass one, so their busy channels do not wait for the gate. */
         RULE(filter, SCMP_ACT_NOTIFY, "recvmsg", INT_IS(2, 0));
         add_rule(filter, SCMP_ACT_NOTIFY, "getsockname", NULL, 0);
     }
@@ -233,7 +233,7 @@ static void build_calls(unsigned choices, struct code *code)
         add_rule(filter, SCMP_ACT_ERRNO(EACCES), "truncate", NULL, 0);
         add_rule(filter, SCMP_ACT_ERRNO(ENOSYS), "openat2", NULL, 0);
     }
-    /* Threads set their own scheduling by number, and some programs stop if that fails. So it succeeds, idly. */
+    /* Some programs stop if a thread cannot set its scheduling by number. With no gate, the call does nothing. */
     guard_scheduling(filter, choices & CALLS_GATE ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(0));
     if (choices & CALLS_GATE)
         hand_to_gate(filter, choices);
@@ -247,10 +247,10 @@ static void build_calls(unsigned choices, struct code *code)
 static void build_worker(unsigned variant, struct code *code)
 {
     static const char *const allowed[] = {
-        "brk",        "clock_gettime", "close",      "connect",     "epoll_ctl",  "epoll_pwait",  "epoll_wait",
-        "exit_group", "futex",         "getrandom",  "getsockname", "getsockopt", "gettimeofday", "madvise",
-        "mmap",       "mremap",        "munmap",     "read",        "recvfrom",   "recvmsg",      "restart_syscall",
-        "sendmsg",    "sendto",        "setsockopt", "shutdown",    "write",      "writev",
+        "brk",        "clock_gettime", "close",     "connect",     "epoll_ctl",  "epoll_pwait",     "epoll_wait",
+        "exit_group", "futex",         "getrandom", "getsockname", "getsockopt", "gettimeofday",    "madvise",
+        "mmap",       "mremap",        "munmap",    "read",        "recvfrom",   "restart_syscall", "sendmsg",
+        "sendto",     "setsockopt",    "shutdown",  "write",       "writev",
     };
     static const unsigned commands[] = {F_GETFD, F_SETFD, F_GETFL, F_SETFL};
     scmp_filter_ctx filter = start_filter(SCMP_ACT_ERRNO(EPERM));
@@ -259,6 +259,8 @@ static void build_worker(unsigned variant, struct code *code)
         add_rule(filter, SCMP_ACT_ALLOW, allowed[i], NULL, 0);
     for (size_t i = 0; i < COUNT(commands); i++)
         RULE(filter, SCMP_ACT_ALLOW, "fcntl", INT_IS(1, commands[i]));
+    /* It takes descriptors from the gate alone. With a UNIX socket from the command it could reach any server. */
+    RULE(filter, SCMP_ACT_ALLOW, "recvmsg", INT_IS(0, STDIN_FILENO));
     RULE(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET), INT_IS(2, 0));
     RULE(filter, SCMP_ACT_ALLOW, "socket", INT_IS(0, AF_INET6), INT_IS(2, 0));
     export(filter, code);
