@@ -10,7 +10,7 @@ static void check_round_trip(struct arena *arena, const struct assignment *field
     struct assignment *again = NULL;
     struct error err;
     json_open(&json, NULL, "{");
-    json_string(&json, "value", field->value);
+    json_add_string(&json, "value", field->value);
     text_add(&json, "}");
     CHECK(secret_fields_parse(arena, "source", (struct bytes){json.data, json.length}, &again, &err));
     CHECK(again && !again->next && text_equal(again->value, field->value));
