@@ -27,16 +27,25 @@ static void next_line(struct reader *reader)
     reader->origin.line++;
 }
 
+/* Whether the next line that is not empty is a comment or has an `=`, or there is none. */
+static bool entry_follows(const char *at)
+{
+    at += strspn(at, " \t\n");
+    return !*at || *at == '#' || at[strcspn(at, "=\n")] == '=';
+}
+
 /*
  * The quote that closes the value which `open` starts, or NULL. It is the first that no backslash escapes. But a value
- * in single quotes or backticks may also end in a backslash, as 'C:\dir\' does: if no other quote ends a line, an
- * escaped one that does closes the value.
+ * in single quotes or backticks may also end in a backslash, as 'C:\dir\' does. So an escaped quote that ends a line
+ * closes the value if another entry follows, or if no other quote ends a line.
  */
 static const char *closing_quote(const char *open)
 {
     const char *escaped = NULL;
     const char *at = open + 1;
     for (; *at && *at != *open; at++) {
+        if (*at == '\n' && escaped && entry_follows(at))
+            return escaped;
         if (at[0] != '\\' || !at[1])
             continue;
         at++;

@@ -56,6 +56,13 @@ TEST(a_backslash_escapes_a_single_quote_unless_the_value_ends_there)
                 "1:A<C:\\b\\>2:C<d>3:E<\\\\f\\\\>4:G<dogs'>5:H<\\>");
 }
 
+TEST(a_value_that_ends_in_a_backslash_does_not_swallow_the_next_entry)
+{
+    assert_text(read_all("A='C:\\b\\'\nC='#fff'"), "1:A<C:\\b\\>2:C<#fff>");
+    assert_text(read_all("A='b\\'\n\n# the users'\nC=d"), "1:A<b\\>4:C<d>");
+    assert_text(read_all("A='b\\'\nC='\nd'"), "1:A<b\\>2:C<\nd>");
+}
+
 TEST(backticks_quote_a_value_only_if_they_enclose_all_of_it)
 {
     assert_text(read_all("A=` 'b' \"c\" #d \\n` # e\nF=``\nG=`h\ni\\`j`\nK=l"),
