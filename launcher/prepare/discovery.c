@@ -14,8 +14,8 @@ bool discovery_read(struct arena *arena, const struct resolved_policy *resolved,
     const struct resolved_path *file = path ? resolve_open(arena, path, O_RDONLY) : NULL;
     CLOSING int handle = file ? file->handle : -1;
     return handle >= 0 && S_ISREG(file->mode) && !resolved_writer(resolved, file)
-           && !resolved_hides(resolved, file->path) && file_read(arena, handle, POLICY_FILE_MAX, bytes)
-           && bytes->length <= POLICY_FILE_MAX;
+           && !resolved_hides(resolved, file->path) && !table_get(&resolved->secret_files, file->path)
+           && file_read(arena, handle, POLICY_FILE_MAX, bytes) && bytes->length <= POLICY_FILE_MAX;
 }
 
 void discovery_grant(const struct discovery *discovery, enum key key, const char *path)

@@ -19,7 +19,7 @@ struct discovery {
 
 /* A path as a tool's settings spell it, made absolute; NULL if it is relative and there is no `base`. */
 const char *discovery_path(const struct discovery *discovery, const char *base, const char *text);
-/* Reads a regular file, unless it is hidden or a sandbox could have written it. `path` may be NULL. */
+/* Reads a regular file, unless it is hidden, a secret's, or one that a sandbox can write. `path` may be NULL. */
 MUST_USE bool discovery_read(struct arena *arena, const struct resolved_policy *resolved, const char *path,
                              struct bytes *bytes);
 /* Adds a `read` or `exec` line, unless the path is absent, holds the home, or leads where a sandbox says. */

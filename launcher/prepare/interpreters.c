@@ -1,5 +1,7 @@
 #include "launcher/prepare/interpreters.h"
 
+#include "policy/plan/environment.h"
+
 #include <errno.h>
 
 enum { KERNEL_DEPTH_MAX = 5 };
@@ -43,6 +45,19 @@ static struct interpreter *follow_name(struct walk *walk, const char *name, char
     return NULL;
 }
 
+/* A word such as PATH=/a:/b, as env and a shell take it, names places from which code is loaded. */
+static void follow_assignment(struct walk *walk, const char *word)
+{
+    size_t length = text_name_length(word);
+    const char *name = arena_copy(walk->arena, word, length);
+    if (word[length] != '=' || !(text_equal(name, "PATH") || environment_loads_code(name)))
+        return;
+    const char *list = word + length + 1;
+    for (const char *item = NULL; (item = path_list_take(walk->arena, &list));)
+        if (*item == '/')
+            add(walk, INTERPRETER_OTHER, item);
+}
+
 /* A word with blanks in it may be a shell line. Each command in that counts, as far as plain words show it. */
 static void follow_shell_line(struct walk *walk, const char *line)
 {
@@ -53,7 +68,7 @@ static void follow_shell_line(struct walk *walk, const char *line)
         line += length + (line[length] != '\0');
         char **word = words.items;
         while (split && *word && (glob_list_match("exec command . source", *word) || strchr(*word, '=')))
-            word++;
+            follow_assignment(walk, *word++);
         if (split && *word)
             follow_name(walk, *word, word + 1, strchr(*word, '/') != NULL);
     }
@@ -63,9 +78,11 @@ static void follow_shell_line(struct walk *walk, const char *line)
 static void follow_arguments(struct walk *walk, char *const *arguments)
 {
     for (char *const *word = arguments; *word; word++) {
-        const char *value = **word == '-' ? strchr(*word, '=') : NULL;
+        /* An option may have its value attached, as in --require=/a or -r/a. */
+        const char *value = **word != '-' ? NULL : glob_match("-?/*", *word) ? *word + 1 : strchr(*word, '=');
         const char *name = value ? value + 1 : *word;
         const char *path = path_join(walk->arena, walk->search->directory, name);
+        follow_assignment(walk, *word);
         if (*name == '-' || !*name)
             continue;
         if (strpbrk(name, " \t\n;&|"))
@@ -89,9 +106,9 @@ static struct interpreter *follow_line(struct walk *walk, const struct script *l
 {
     char *const *words = words_of_line(walk, line);
     struct interpreter *command = line->command ? follow_name(walk, line->command, (char *[]){NULL}, true) : NULL;
-    while (line->command && *words && !text_equal(*words++, line->command))
-        continue;
-    follow_arguments(walk, words);
+    for (; line->command && *words && !text_equal(*words, line->command); words++)
+        follow_assignment(walk, *words);
+    follow_arguments(walk, words + (line->command && *words));
     return command;
 }
 
@@ -141,6 +158,7 @@ bool interpreters_find(struct arena *arena, const struct interpreter_search *sea
     struct walk walk = {.arena = arena, .search = search};
     struct executable_head current = *head;
     follow_head(&walk, file, head, arguments);
+    *found = walk.first;
     for (int depth = 0; current.script.interpreter; depth++) {
         struct script line = current.script;
         if (depth == KERNEL_DEPTH_MAX)
@@ -156,8 +174,8 @@ bool interpreters_find(struct arena *arena, const struct interpreter_search *sea
         struct interpreter *command = follow_line(&walk, &line);
         if (command)
             command->role = INTERPRETER_OF_ENV;
+        *found = walk.first;
     }
-    *found = walk.first;
     return true;
 }
 

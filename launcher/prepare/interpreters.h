@@ -26,7 +26,10 @@ struct interpreter_search {
     const char *name;        /* What messages call it. */
 };
 
-/* `arguments` count where `file` is itself an interpreter. It fails if the kernel could not start the file. */
+/*
+ * `arguments` count where `file` is itself an interpreter. It fails if the kernel could not start the file, and `found`
+ * then holds the interpreters before the faulty one.
+ */
 MUST_USE bool interpreters_find(struct arena *arena, const struct interpreter_search *search,
                                 const struct resolved_path *file, const struct executable_head *head,
                                 char *const *arguments, const struct interpreter **found, struct error *err);

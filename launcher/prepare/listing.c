@@ -11,6 +11,7 @@ struct walk {
     struct arena *arena;
     const struct resolved_policy *resolved;
     const struct plan *plan; /* NULL for pinned files, which do not depend on a plan. */
+    const struct program *program;
     const struct entry *line;
     const struct resolved_path *tree;
     struct listed_file *first, *last;
@@ -98,6 +99,21 @@ static bool add_tree(struct walk *walk, int handle, const char *inside, int dept
     return true;
 }
 
+/* Whether a line of the program names `path` or something in it. The copy may then hold a directory there. */
+static bool leads_to_line(const struct walk *walk, const char *path)
+{
+    const struct program *program = walk->program;
+    const struct entry *const lines[] = {program->path, program->directory, program->with.first, program->data.first};
+    for (size_t i = 0; i < COUNT(lines); i++) {
+        FOR_EACH (line, lines[i]) {
+            const struct resolved_path *named = resolved_find(walk->resolved, line);
+            if (named && path_covers(path, named->written))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Follows a link as the kernel will in the copy, through the other listed links. No step may leave the tree. */
 static bool stays_inside(const struct walk *walk, const char *tree, const char *link)
 {
@@ -113,6 +129,8 @@ static bool stays_inside(const struct walk *walk, const char *tree, const char *
         rest += length + strspn(rest + length, "/");
         /* A step may pass above the tree only to come straight back, as `../lib/x` does from within `lib`. */
         if (target ? *target == '/' : !path_overlaps(tree, next) || !text_starts(next, path_parent(walk->arena, tree)))
+            return false;
+        if (target && *rest && leads_to_line(walk, next))
             return false;
         links += target != NULL;
         rest = target ? path_join(walk->arena, target, rest) : rest;
@@ -158,12 +176,16 @@ static bool list_lines(struct walk *walk, const struct entry *first, const struc
 bool listing_of_pinned(struct arena *arena, const struct resolved_policy *resolved, const struct program *program,
                        uint64_t budget, const struct listed_file **files, struct error *err)
 {
-    struct walk walk = {.arena = arena, .resolved = resolved, .budget = budget};
+    struct walk walk = {.arena = arena, .resolved = resolved, .program = program, .budget = budget};
     return list_lines(&walk, program->with.first, files, err);
 }
 
 bool listing_of_data(struct arena *arena, const struct plan *plan, const struct listed_file **files, struct error *err)
 {
-    struct walk walk = {.arena = arena, .resolved = plan->resolved, .plan = plan, .budget = LISTING_BYTES_MAX};
+    struct walk walk = {.arena = arena,
+                        .resolved = plan->resolved,
+                        .plan = plan,
+                        .program = plan->program,
+                        .budget = LISTING_BYTES_MAX};
     return list_lines(&walk, plan->program ? plan->program->data.first : NULL, files, err);
 }

@@ -98,18 +98,18 @@ bool load_parse(struct arena *arena, const struct request *request, const struct
 static bool find_default_root(struct arena *arena, const struct request *request, const char *policy_name,
                               const struct resolved_path **root, struct error *err)
 {
-    const struct resolved_path *place =
+    const struct resolved_path *workspace =
         store_locate(arena, request, "XDG_DATA_HOME", ".local/share", "stile/workspace");
-    if (!place)
+    if (!workspace)
         return FAIL(err, "%s names no root, and there is no HOME for the default one; add 'root = DIR', or use --root",
                     policy_name);
-    *root = this_machine.hold(arena, place->path);
+    *root = this_machine.hold(arena, workspace->path);
     if (!(*root)->error)
         return true;
     errno = (*root)->error;
     if (errno != ENOENT || !directory_can_be_made(arena, (*root)->path))
         return FAIL(err, "cannot make the default root %s: %m; add 'root = DIR' to the policy, or use --root",
-                    place->path);
+                    workspace->path);
     *root = path_to_be_made(arena, (*root)->path, "");
     return true;
 }
@@ -156,6 +156,7 @@ bool load_resolve(struct arena *arena, const struct request *request, struct loa
                             .directory = request->directory,
                             .environment = request->environment,
                             .asker = request->asker ? request->asker->plan : NULL,
+                            .untrusted = !trust_holds(&loaded->file.trust),
                             .as_root = started_as_root && stores->user.uid == 0,
                             .switches_user = stores->user.switches};
     if ((!policy->root && !find_default_root(arena, request, lookup.name, &lookup.default_root, err))

@@ -90,9 +90,9 @@ static bool set_streams(const struct request *request, int output)
     return dup2(input, STDIN_FILENO) >= 0 && close_range(STDERR_FILENO + 1, ~0U, 0) == 0;
 }
 
-static _Noreturn void become_command(struct arena *arena, const struct resolved_policy *resolved,
-                                     const struct request *request, const struct entry *source, const char *directory,
-                                     int output)
+static _Noreturn void execute_command(struct arena *arena, const struct resolved_policy *resolved,
+                                      const struct request *request, const struct entry *source, const char *directory,
+                                      int output)
 {
     char **words = expand_words(arena, resolved, source);
     char **environment = safe_environment(arena, resolved, request->environment);
@@ -141,7 +141,7 @@ bool secret_command_run(struct arena *arena, const struct resolved_policy *resol
     int ends[2] = {-1, -1};
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? fork() : -1;
     if (child == 0)
-        become_command(arena, resolved, request, source, directory, ends[1]);
+        execute_command(arena, resolved, request, source, directory, ends[1]);
     CLOSING int reading = ends[0];
     handle_close(&ends[1]);
     if (child < 0)

@@ -80,13 +80,11 @@ static void plan_workdir(const struct layout *layout)
  * Deployment scripts `cd "$(dirname "$0")"`, so $0 must lead to the real place. The shell starts in the private tree
  * on a relative path and opens the copy. Its first command then returns to where that same path names the original.
  */
-static bool plan_shell_script(const struct layout *layout, struct error *err)
+static void plan_shell_script(const struct layout *layout)
 {
     struct snapshot *snapshot = layout->snapshot;
     const char *start = layout->execution->directory->path;
     struct text relative = {.arena = layout->arena};
-    if (layout->execution->directory->inode && !path_may_execute(start))
-        return FAIL(err, "cannot start in %s: %m", start);
     widen_base(layout, start);
     for (size_t length = strlen(start); length > strlen(snapshot->base); length = path_parent_length(start, length))
         text_add(&relative, "../");
@@ -96,7 +94,6 @@ static bool plan_shell_script(const struct layout *layout, struct error *err)
     layout->execution->directory = path_to_be_made(layout->arena, snapshot_path(layout->arena, snapshot, start), "");
     snapshot->return_directory = start;
     snapshot->form = "a private copy, with its real place in $0";
-    return true;
 }
 
 /* The path that `word` means, spelt as the `with` line that covers it is; NULL if no line covers it. */
@@ -242,8 +239,9 @@ static bool lay_out(const struct layout *layout, const struct command *command, 
     if (!script || !copied)
         return plan_tool(layout, err);
     if (first_line->shell && !has_tree)
-        return plan_shell_script(layout, err);
-    layout->execution->words[0] = (char *)snapshot_path(layout->arena, snapshot, layout->path);
+        plan_shell_script(layout);
+    else
+        layout->execution->words[0] = (char *)snapshot_path(layout->arena, snapshot, layout->path);
     return true;
 }
 

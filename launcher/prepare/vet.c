@@ -79,9 +79,10 @@ bool vet_command(struct arena *arena, const struct plan *plan, const struct requ
         const char *search_path = environment_value(&plan->environment, "PATH");
         struct interpreter_search search = {plan->resolved, directory, search_path, command->found};
         const struct interpreter *interpreters = NULL;
-        if (!interpreters_find(arena, &search, command->file, head, (char *[]){NULL}, &interpreters, err)
-            || (program_is_high(program) && !require_reviewed(arena, plan, interpreters, err))
-            || !enter_interpreters(arena, plan, request, interpreters, execution, err))
+        bool whole = interpreters_find(arena, &search, command->file, head, (char *[]){NULL}, &interpreters, err);
+        /* A denied interpreter is reported first, because the error for a broken chain quotes a #! line. */
+        if ((program_is_high(program) && !require_reviewed(arena, plan, interpreters, err))
+            || !enter_interpreters(arena, plan, request, interpreters, execution, err) || !whole)
             return false;
     }
     /* Rust's coreutils picks its applet from AT_EXECFN, which fexecve sets to /dev/fd/N. */

@@ -25,7 +25,8 @@ struct verdict plan_judge(const struct plan *plan, const char *path, enum access
         return (struct verdict){false, hole->entry};
     if (access == ACCESS_SOCKET && plan->network.any_socket)
         return (struct verdict){true, plan->network.any_socket};
-    const struct entry *source = table_get(&plan->secret_files, path);
+    /* The review keeps a secret's file from every command that can run. `fs` and `why` also work where none can. */
+    const struct entry *source = plan->program ? NULL : table_get(&plan->resolved->secret_files, path);
     for (const struct grant *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++)
         if (rule->access & access && path_covers(rule->path->path, path))
             return (struct verdict){!source, source ? source : rule->entry};

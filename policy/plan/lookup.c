@@ -13,6 +13,7 @@ struct finder {
     const struct resolved_path *(*look)(struct arena *arena, const char *path);
     struct table known; /* By the path as written, so that each is looked up once. */
     struct grant *last;
+    const char *listable; /* Where not NULL, wildcards are matched only beneath this directory. */
 };
 
 static unsigned access_of(const struct policy *policy, const struct entry *entry)
@@ -60,8 +61,7 @@ static void add_grant(struct finder *finder, const struct program *program, cons
         note_writable(finder->arena, finder->resolved, grant);
 }
 
-/* Makes the line's path absolute. `*path` is NULL for an optional one that needs a home or a variable that is not set.
- */
+/* Makes the line's path absolute. `*path` is NULL for an optional line that needs a missing home or variable. */
 static bool spell_out(const struct finder *finder, const struct entry *entry, const char **path, struct error *err)
 {
     const struct resolved_policy *resolved = finder->resolved;
@@ -166,6 +166,14 @@ static bool add_hole_matches(struct finder *finder, const struct entry *entry, c
     const struct resolved_path *path =
         machine->describe(arena, path_normalize(arena, base, arena_copy(arena, rest, literal)));
     char **names = NULL;
+    if (*name && finder->listable && !path_covers(finder->listable, path->path)) {
+        struct entry *optional = entry_copy(arena, entry);
+        struct resolved_path *unmatched = path_to_be_made(arena, path->path, name);
+        optional->optional = true;
+        unmatched->error = ENOENT;
+        add_grant(finder, NULL, optional, unmatched);
+        return true;
+    }
     errno = path->error;
     if (errno || (*name && !machine->list(arena, path, &names))) {
         int error = errno;
@@ -231,6 +239,8 @@ static bool note_paths(struct finder *finder, const struct entry *first, struct 
         if (path)
             table_store(finder->arena, &finder->resolved->paths,
                         arena_copy(finder->arena, (const char *)&key, sizeof key), sizeof key, path);
+        if (path && (entry->key == KEY_FILE || entry->key == KEY_DOTENV))
+            table_put(finder->arena, &finder->resolved->secret_files, path->path, entry);
     }
     return true;
 }
@@ -291,13 +301,13 @@ static bool add_baseline(struct finder *finder, bool as_root, struct error *err)
  */
 static void add_askers_grants(struct finder *finder, const struct plan *asker)
 {
-    static const struct program stranger = {.name = "the asker"};
+    static const struct program unlisted = {.name = "the asker"};
     FOR_EACH (grant, asker->resolved->grants) {
         if (!grant->access || grant->path->error || (grant->program && grant->program != asker->program))
             continue;
         struct grant *copy = NEW(finder->arena, struct grant);
         *copy =
-            (struct grant){.entry = grant->entry, .path = grant->path, .access = grant->access, .program = &stranger};
+            (struct grant){.entry = grant->entry, .path = grant->path, .access = grant->access, .program = &unlisted};
         finder->last = finder->last->next = copy;
         if (copy->access & ACCESS_WRITE)
             note_writable(finder->arena, finder->resolved, copy);
@@ -311,6 +321,7 @@ bool lookup_policy(struct arena *arena, const struct policy *policy, const struc
                             .resolved = resolved,
                             .directory = lookup->directory,
                             .environment = lookup->environment,
+                            .listable = lookup->untrusted ? path_parent(arena, lookup->file) : NULL,
                             .look = lookup->machine->hold};
     *resolved = (struct resolved_policy){
         .policy = policy, .machine = lookup->machine, .name = lookup->name, .file = lookup->file};

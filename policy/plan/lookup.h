@@ -10,6 +10,7 @@ struct lookup {
     const char *home;        /* Or NULL. */
     const char *directory;   /* The caller's, for options; NULL if it is gone. */
     char *const *environment;
+    bool untrusted;                           /* Its wildcards then list no directory outside the policy's own. */
     bool as_root;                             /* The command will have uid 0, which gets a narrower baseline. */
     bool switches_user;                       /* The `user` line is in effect. */
     const struct resolved_path *default_root; /* For a policy that names no root. */

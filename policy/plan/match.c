@@ -97,7 +97,7 @@ static const char *suggest_low_tier(struct arena *arena, const struct policy *po
 }
 
 /*
- * A virtualenv's interpreter is a link out of the root. A sandbox gains nothing by bending it, as long as the entry
+ * A virtualenv's interpreter is a link out of the root. A sandbox gains nothing by replacing it, as long as the entry
  * has no secret, runs any code anyway, and leads to a file that may be executed without being listed.
  */
 static bool is_borrowed_interpreter(const struct resolved_policy *resolved, const struct program *program,
@@ -129,6 +129,14 @@ bool match_command(struct arena *arena, const struct resolved_policy *resolved, 
         if (lists_file(resolved, candidate, words[0], file) && permits_arguments(candidate, words + 1)) {
             *program = candidate;
             const struct resolved_path *listed = resolved_find(resolved, candidate->path);
+            /* A listed program may always be executed, so a planted link must not make a hidden file the listed one. */
+            FOR_EACH (link, listed->links)
+                if (resolved_link_writer(resolved, link) && resolved_hides(resolved, listed->path))
+                    return REFUSE_AT(
+                        err, candidate->path,
+                        "%s is a symlink that a sandbox could have planted, and it leads to the hidden %s; "
+                        "remove the link, or name its target",
+                        link->path, listed->path);
             return is_borrowed_interpreter(resolved, candidate, listed)
                    || resolved_check_links(resolved, candidate->path, listed, STATUS_REFUSED, err);
         }

@@ -143,18 +143,6 @@ static bool decide_files(struct arena *arena, const struct facts *facts, struct 
            && holes_decide_unprotected(arena, plan, err);
 }
 
-/* The review keeps these from every command that can run. `fs` and `why` also answer for one that cannot. */
-static void note_secret_files(struct arena *arena, struct plan *plan)
-{
-    FOR_EACH (secret, plan->program ? NULL : plan->resolved->policy->secrets) {
-        FOR_EACH (source, secret->sources.first) {
-            const struct resolved_path *file = resolved_find(plan->resolved, source);
-            if (file && source->key != KEY_COMMAND)
-                table_put(arena, &plan->secret_files, file->path, source);
-        }
-    }
-}
-
 /* stile reads these files on the command's behalf, so they must not be a way into a hole. */
 static bool check_hidden_files(const struct plan *plan, struct error *err)
 {
@@ -242,7 +230,6 @@ bool plan_decide(struct arena *arena, const struct resolved_policy *resolved, co
     if (!decide_files(arena, facts, plan, err) || !check_hidden_files(plan, err)
         || !network_decide(arena, resolved, facts, &plan->handled, &plan->network, err))
         return false;
-    note_secret_files(arena, plan);
     decide_ipc(arena, plan);
     add_limits(plan, &resolved->policy->grants);
     if (plan->program)

@@ -22,7 +22,6 @@ struct plan {
     struct grant *unprotected;
     size_t unprotected_count;
     struct isolation isolation;
-    struct table secret_files; /* The sources of the secrets that this launch does not get, by path. */
     struct network_plan network;
     const struct entry *needs_namespace; /* The first line that does. */
     const struct entry *shares_ipc;      /* The `ipc = shared` line, if it applies. */

@@ -41,6 +41,7 @@ struct resolved_policy {
     const char *home;           /* The user's real home, canonical; or NULL. */
     const struct grant *grants; /* The root, the top level's, each program's, and then the baseline. */
     struct table paths;         /* For resolved_find. */
+    struct table secret_files;  /* The `file` and `dotenv` lines of the secrets, by canonical path. */
     struct home_copy *copies;
     struct reserved *reserved;
     size_t reserved_count;

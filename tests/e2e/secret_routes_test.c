@@ -65,6 +65,49 @@ TEST(a_with_line_that_names_a_hidden_path_is_refused)
     }
 }
 
+TEST(a_planted_link_does_not_make_a_hidden_file_a_listed_program)
+{
+    skip_unless(namespaces_work(), "namespaces");
+    assert_status(run("mkdir private public && cp /bin/echo private && cp /bin/echo public"), 0);
+    fence("hide = private\n[program tool]\npath = echo");
+    assert_prints(run("stile -- ln -s public/echo . && stile -- ./echo ran"), "ran\n");
+    assert_refused(run("stile -- ln -sf private/echo . && stile -- ./echo ran"), 126, "hidden");
+}
+
+TEST(no_error_quotes_the_first_line_of_an_interpreter_that_is_denied)
+{
+    static const char *const files[] = {"private/script", "../outside/script", "public/script"};
+    skip_unless(namespaces_work(), "namespaces");
+    for (size_t i = 0; i < LENGTH_OF(files); i++) {
+        write_script(files[i], "#!/" TOKEN "\n");
+        write_script(text("outer%zu", i), "#!./%s\n", files[i]);
+    }
+    fence("hide = private");
+    assert_withheld(run("stile -- ./outer0"), 126, "hidden");
+    assert_withheld(run("stile -- ./outer1"), 126, "outside what may be executed");
+    assert_refused(run("stile -- ./outer2"), 127, TOKEN);
+}
+
+TEST(a_profile_copies_nothing_from_a_secrets_file)
+{
+    write_file("../home/.npmrc", "registry=https://registry.example.com/" TOKEN "/\n");
+    fence("use = node\n[secret NPMRC]\nfile = ~/.npmrc");
+    assert_never_shows(assert_out_has(run("stile -c 'cat ~/.npmrc; echo ran'"), "ran"), TOKEN);
+    fence("use = node");
+    assert_out_has(run("stile -c 'cat ~/.npmrc'"), TOKEN);
+}
+
+TEST(the_wildcards_of_an_untrusted_policy_list_nothing_outside_its_directory)
+{
+    skip_unless(namespaces_work(), "namespaces");
+    write_file("../outside/" TOKEN, "x");
+    write_file("near.key", "x");
+    write_file("stile.policy", "root = .\nhide = *.key\nhide = ../outside/*\n");
+    struct result result = assert_out_has(assert_status(run("stile check"), 125), "near.key");
+    assert_never_shows(assert_never_shows(result, TOKEN), "once it is trusted");
+    assert_out_has(run("stile trust && stile check"), TOKEN);
+}
+
 TEST(fs_gives_out_no_secrets_file_by_any_name)
 {
     static const char *const sources[] = {"file = keys/token", "dotenv = keys/token", "file = link"};

@@ -37,6 +37,14 @@ TEST(a_command_source_reaches_no_writable_script_as_its_interpreters_argument)
     assert_helper_runs_only_outside_the_root("#!/usr/bin/env -S sh %s/helper", "command = ~/vault");
 }
 
+TEST(a_command_source_reaches_no_writable_code_by_an_assignment_or_an_attached_value)
+{
+    assert_helper_runs_only_outside_the_root("#!/usr/bin/env -S PATH=%s helper", "command = ~/vault");
+    assert_helper_runs_only_outside_the_root("#!/usr/bin/env -S nice env PATH=/bin:%s helper", "command = ~/vault");
+    assert_helper_runs_only_outside_the_root("#!/usr/bin/env -S BASH_ENV=%s/helper bash", "command = ~/vault");
+    assert_helper_runs_only_outside_the_root("#!/usr/bin/env -S nice env -S%s/helper", "command = ~/vault");
+}
+
 TEST(a_command_source_reaches_no_writable_interpreter_further_down_a_chain)
 {
     write_script("../home/second", "#!%s/vault\n", scratch.home);
@@ -103,6 +111,20 @@ TEST(a_chain_of_links_does_not_lead_out_of_a_pinned_tree)
     assert_links_lead_to_no_unpinned_code(text("ln -s . here && ln -s %s%s%s/other.sh job.sh", repeated("here/", 20),
                                                repeated("../", 20), scratch.project + 1));
     assert_links_lead_to_no_unpinned_code("ln -s deep/up/../other.sh job.sh");
+}
+
+TEST(no_link_leads_out_of_a_pinned_tree_by_way_of_one_that_is_a_directory_in_the_copy)
+{
+    const char *deep = repeated("d/", 20);
+    write_script(text("lib/%sdeploy.sh", deep), SOURCES("../job.sh"));
+    write_file("lib/job.sh", REVIEWED_SCRIPT);
+    write_file("other.sh", PLANTED_SCRIPT);
+    assert_status(run("ln -s %s lib/bin", deep), 0);
+    list_high_tier("lib/bin/deploy.sh", "", "with = lib");
+    assert_prints(run("stile -- lib/bin/deploy.sh"), REVIEWED_OUTPUT);
+    assert_status(run("ln -sf bin/%s%s/other.sh lib/job.sh", repeated("../", 20), scratch.project + 1), 0);
+    assert_refused(run("stile pin"), 126, "lib/job.sh");
+    assert_never_shows(assert_fails(run("stile -- lib/bin/deploy.sh")), "planted");
 }
 
 TEST(a_high_tier_interpreter_takes_no_code_from_its_input)
