@@ -136,7 +136,8 @@ static bool read_assignment(struct reader *reader, struct assignment *assignment
     assignment->origin = reader->origin;
     assignment->name = read_name(reader);
     const char *at = reader->at;
-    if (*assignment->name && (*at == '=' || (*at == ':' && strchr(" \t\n", at[1])))) {
+    bool ends_base64 = text_starts(at, "==") && ends_line(at + 2) && may_continue_value(reader, assignment->name);
+    if (*assignment->name && !ends_base64 && (*at == '=' || (*at == ':' && strchr(" \t\n", at[1])))) {
         reader->at = after_blanks(at + 1);
         return read_value(reader, &assignment->value, err);
     }

@@ -97,6 +97,7 @@ TEST(an_error_gives_the_line_and_none_of_its_text)
         const char *words;
     } cases[] = {
         {BYTES("A=b\nhunter2\n"), "e:2: expected NAME=VALUE"},
+        {BYTES("A=b\nhunter2==\n"), "e:2: expected NAME=VALUE"},
         {BYTES("=hunter2"), "e:1: expected NAME=VALUE"},
         {BYTES("A=b\n2468\n"), "e:2: expected NAME=VALUE"},
         {BYTES("A hunter2"), "e:1: expected NAME=VALUE"},
