@@ -22,8 +22,7 @@ struct secrets {
 
 MUST_USE bool secrets_read(struct arena *arena, const struct launch *launch, struct secrets *secrets,
                            struct error *err);
-/* Fails as secrets_read would, as far as can be told without reading a file or running a command. The values are made
- * up. */
+/* Fails as secrets_read would, as far as can be told without reading any secret. The values are made up. */
 MUST_USE bool secrets_check(struct arena *arena, const struct launch *launch, struct secrets *secrets,
                             struct error *err);
 /* Writes those that are delivered as files. */

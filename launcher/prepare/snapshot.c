@@ -63,6 +63,40 @@ static bool plan_tree(const struct layout *layout, struct workdirs *workdirs, st
     return true;
 }
 
+/* Whether a `..` in `word` steps back from a `with` or `data` path, or from a directory above one. */
+static bool steps_back(const struct layout *layout, const char *word)
+{
+    const struct entry *const lines[] = {layout->program->with.first, layout->program->data.first};
+    const char *rest = word;
+    while (text_starts(rest, "../"))
+        rest += strlen("../");
+    const char *dots = strstr(arena_format(layout->arena, "%s/", rest), "/../");
+    if (!dots)
+        return false;
+    const char *before = arena_copy(layout->arena, word, strlen(word) + 1 - strlen(dots));
+    const char *from = path_normalize(layout->arena, resolved_start(layout->resolved, layout->program), before);
+    for (size_t i = 0; i < COUNT(lines); i++) {
+        FOR_EACH (line, lines[i]) {
+            const struct resolved_path *copied = resolved_find(layout->resolved, line);
+            if (copied && path_overlaps(copied->written, from))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* A wildcard in `args` matches slashes too, so `tasks/../..` could lead to the real root or to a secret's file. */
+static bool keep_arguments_inside(const struct layout *layout, struct error *err)
+{
+    for (char **word = layout->execution->words + 1; *word; word++) {
+        const char *equals = strchr(*word, '=');
+        if (steps_back(layout, *word) || (equals && steps_back(layout, equals + 1)))
+            return REFUSE_AT(err, layout->program,
+                             "the argument %s leads into the copy and back out; write it without '..'", *word);
+    }
+    return true;
+}
+
 static void plan_workdir(const struct layout *layout)
 {
     const struct resolved_policy *resolved = layout->resolved;
@@ -203,9 +237,14 @@ static bool check_pin(const struct layout *layout, const struct state_directory 
 static bool is_installed(const struct layout *layout, const struct resolved_path *file)
 {
     const struct resolved_policy *resolved = layout->resolved;
-    FOR_EACH (with, layout->program->with.first)
-        if (path_covers(path_parent(layout->arena, file->written), resolved_find(resolved, with)->written))
+    size_t shared_with_root = path_common_length(file->written, resolved->root->path->path);
+    /* A `with` file beside it, or nearer to it than the root is, is part of its own code. */
+    FOR_EACH (line, layout->program->with.first) {
+        const char *with = resolved_find(resolved, line)->written;
+        if (path_covers(path_parent(layout->arena, file->written), with)
+            || path_common_length(file->written, with) > shared_with_root)
             return false;
+    }
     return !path_covers(resolved->root->path->path, file->path)
            && (layout->program->starts_in_copy || !resolved_foreign_part(layout->arena, file, 0));
 }
@@ -234,8 +273,11 @@ static bool lay_out(const struct layout *layout, const struct command *command, 
     snapshot->form = copied ? "a copy in a private tree" : "its own file, with copies of the 'with' files";
     if (!plan_tree(layout, workdirs, err))
         return false;
-    if (program->starts_in_copy)
+    if (program->starts_in_copy) {
         plan_workdir(layout);
+        if (!keep_arguments_inside(layout, err))
+            return false;
+    }
     if (!script || !copied)
         return plan_tool(layout, err);
     if (first_line->shell && !has_tree)

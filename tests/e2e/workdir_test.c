@@ -95,6 +95,24 @@ TEST(in_the_copy_an_argument_stays_as_typed_unless_it_names_an_original)
                     text("deploy %s/stile/", scratch.runtime));
 }
 
+TEST(an_argument_cannot_step_back_out_of_the_copied_files)
+{
+    write_file("ops/tasks/a", "reviewed\n");
+    write_file("dist/page", "page\n");
+    write_script("deploy.sh", "#!/bin/sh\ncat \"$@\"\n");
+    const char *const programs[] = {"/bin/cat", "./deploy.sh"};
+    const char *const ways_out[] = {
+        "tasks/../../dist/page", "tasks/..",
+        "--file=tasks/../x",     "../dist/../../secrets/TOKEN",
+        "./../dist/page",        "tasks/../../../../../../../../../../../../../..$PROJECT/dist/page"};
+    for (size_t i = 0; i < LENGTH_OF(programs); i++) {
+        list_high_tier(programs[i], "", COPY "args = ...\nchdir = ops\nwith = ops/tasks/a\ndata = dist");
+        assert_prints(run("stile -- %s tasks/a ../dist/page", programs[i]), "reviewed\npage\n");
+        for (size_t way = 0; way < LENGTH_OF(ways_out); way++)
+            assert_refused(run("stile -- %s %s", programs[i], ways_out[way]), 126, "leads into the copy and back out");
+    }
+}
+
 TEST(a_tool_that_is_installed_outside_the_root_runs_from_its_own_place)
 {
     write_script("../outside/bin/tool", "#!/bin/sh\necho \"$0\"; cat settings\n");
@@ -119,6 +137,14 @@ TEST(a_script_outside_the_root_is_still_copied_with_the_files_beside_it)
     write_file("../outside/lib/a", "reviewed\n");
     list_high_tier("../outside/tool", "write = ../outside/lib", "with = ../outside/lib");
     assert_prints(run("stile -- ../outside/tool"), "reviewed\n");
+}
+
+TEST(a_script_in_bin_is_still_copied_with_its_files_in_lib)
+{
+    write_script("../outside/bin/tool", "#!/bin/sh\ncat \"${0%%/*}/../lib/a\"\n");
+    write_file("../outside/lib/a", "reviewed\n");
+    list_high_tier("../outside/bin/tool", "", COPY "with = ../outside/lib");
+    assert_prints(run("stile -- ../outside/bin/tool"), "reviewed\n");
 }
 
 TEST(copies_keep_their_modes_and_times_but_are_never_open_to_others_or_set_uid)
