@@ -47,6 +47,11 @@ bool path_may_execute(const char *path)
     return access(path, X_OK) == 0;
 }
 
+bool path_modes_allow(const char *path, int mode)
+{
+    return faccessat(AT_FDCWD, path, mode, AT_EACCESS) == 0;
+}
+
 bool handle_may_execute(int handle)
 {
     return faccessat(handle, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) == 0;

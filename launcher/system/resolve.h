@@ -43,5 +43,7 @@ const char *resolved_foreign_part(struct arena *arena, const struct resolved_pat
 bool path_is_barred_by_others(struct arena *arena, const char *path);
 /* Whether file modes let this process execute `path`. Follows links: for a search of PATH, not for a verdict. */
 bool path_may_execute(const char *path);
+/* The same for any mode of access(2). */
+bool path_modes_allow(const char *path, int mode);
 bool handle_may_execute(int handle);
 const char *path_read_link(struct arena *arena, const char *path);

@@ -136,7 +136,7 @@ static bool fails_outside(struct denials *denials, struct arena *scratch, struct
     }
     if (attempt.only_looks || (attempt.needs_owner && attempt.file->owner == geteuid()))
         mode = F_OK;
-    if (faccessat(AT_FDCWD, path, mode, AT_EACCESS) == 0)
+    if (path_modes_allow(path, mode))
         return false;
     bool barred = errno == EACCES;
     if (barred && denials->capabilities >> CAP_DAC_OVERRIDE & 1)
