@@ -59,15 +59,15 @@ measure_download() {
 }
 
 measure_redis() {
-    local server=(/usr/bin/redis-server --save '' --port) line=(/usr/bin/redis-benchmark -q -n 20000 -t 'set,get' -p)
+    local server=(/usr/bin/redis-server --save '' --port) line=(/usr/bin/redis-benchmark -q -n 100000 -t 'set,get' -p)
     ip link set lo up
     policy 'network = own'
     clean "${server[@]}" 7000 >/dev/null &
     await_port 7000
     clean "$stile" -- "${server[@]}" 7001 >/dev/null &
     await_port 7001
-    echo "40,000 Redis requests from 50 clients on the loopback, with the server and the client under 'network = own'"
-    turns 21 ::: bare "${line[@]}" 7000 ::: stile "$stile" -- "${line[@]}" 7001
+    echo "200,000 Redis requests from 50 clients on the loopback, with the server and the client under 'network = own'"
+    turns 9 ::: bare "${line[@]}" 7000 ::: stile "$stile" -- "${line[@]}" 7001
 }
 
 measure_crowd() {
