@@ -45,7 +45,7 @@ measure_requests() {
     local line=(/usr/bin/curl -fsS --cacert site.pem 'https://www.example.com/short?[1-1000]')
     start_web
     echo "1,000 HTTPS requests for 1 KiB in turn, from one curl to nginx, each on a new connection"
-    turns 5 ::: bare "${line[@]}" -H 'Connection: close' ::: stile "$stile" -- "${line[@]}" -H 'Connection: close'
+    turns 3 ::: bare "${line[@]}" -H 'Connection: close' ::: stile "$stile" -- "${line[@]}" -H 'Connection: close'
     echo "The same on one connection"
     turns 21 ::: bare "${line[@]}" ::: stile "$stile" -- "${line[@]}"
 }
@@ -67,7 +67,7 @@ measure_redis() {
     clean "$stile" -- "${server[@]}" 7001 >/dev/null &
     await_port 7001
     echo "200,000 Redis requests from 50 clients on the loopback, with the server and the client under 'network = own'"
-    turns 9 ::: bare "${line[@]}" 7000 ::: stile "$stile" -- "${line[@]}" 7001
+    turns 7 ::: bare "${line[@]}" 7000 ::: stile "$stile" -- "${line[@]}" 7001
 }
 
 measure_crowd() {

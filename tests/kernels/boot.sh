@@ -46,8 +46,10 @@ lay_out "$work/root" "$@"
 (cd "$work/root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initramfs"
 
 # Address randomization and the CPU mitigations guard nothing here, and make the emulator translate and flush far more.
+# On a busy machine the kernel would take its late timer for a broken one.
 qemu-system-x86_64 -accel tcg -m 256 -smp 1 -nodefaults -nic none -display none -serial stdio -no-reboot \
     -kernel "$image" -initrd "$work/initramfs" \
-    -append "console=ttyS0 quiet panic=-1 mitigations=off norandmaps init_on_alloc=0 cryptomgr.notests $parameters" \
+    -append "console=ttyS0 quiet panic=-1 no_timer_check mitigations=off norandmaps init_on_alloc=0 cryptomgr.notests \
+$parameters" \
     </dev/null | sed -u 's/\r//' | tee "$work/log"
 grep -qx 'guest: passed' "$work/log"
