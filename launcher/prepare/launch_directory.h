@@ -1,5 +1,4 @@
-/* A launch's own directory, for copies and secrets. The launch holds a lock on it, so a later one can tell a dead one.
- */
+/* A launch's own directory, for copies and secrets. It is locked while the launch lives, and swept if it is not. */
 #pragma once
 
 #include "launcher/store/stores.h"

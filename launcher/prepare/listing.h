@@ -1,5 +1,4 @@
-/* The files, directories and links that `with` or `data` lines name. No link is followed, and none may leave its tree.
- */
+/* The files, directories and links that `with` or `data` lines name. No link may lead out of its tree. */
 #pragma once
 
 #include "policy/plan/plan.h"

@@ -22,7 +22,7 @@ struct secrets {
 
 MUST_USE bool secrets_read(struct arena *arena, const struct launch *launch, struct secrets *secrets,
                            struct error *err);
-/* Fails as secrets_read would, as far as can be told without reading any secret. The values are made up. */
+/* Fails as secrets_read would, as far as it can tell with no file read and no command run. The values are fake. */
 MUST_USE bool secrets_check(struct arena *arena, const struct launch *launch, struct secrets *secrets,
                             struct error *err);
 /* Writes those that are delivered as files. */

@@ -4,8 +4,7 @@
 #include "launcher/prepare/command.h"
 #include "launcher/sandbox/sandbox.h"
 
-/* For a script, it does what the kernel does with the `#!` line, but by descriptor, so that $0 stays the script's path.
- */
+/* It follows a script's `#!` line as the kernel would, but by descriptor, so that $0 stays the script's path. */
 MUST_USE bool vet_command(struct arena *arena, const struct plan *plan, const struct request *request,
                           const struct command *command, const struct executable_head *head, const char *directory,
                           struct execution *execution, struct error *err);

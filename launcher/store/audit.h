@@ -4,8 +4,7 @@
 #include "launcher/store/stores.h"
 #include "policy/base/mask.h"
 
-/* Where the records of one run of stile go. It is opened at the first record, and can then be used without privileges.
- */
+/* Where the records of one run go. Once it is open, it can be written without privileges. */
 struct audit_log {
     enum { AUDIT_TO_STATE, AUDIT_TO_FILE, AUDIT_TO_STDERR, AUDIT_TO_NOWHERE } target;
     const struct state_directory *state;

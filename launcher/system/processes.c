@@ -20,15 +20,15 @@ bool processes_are_visible(struct arena *arena)
     return self && strtol(self, NULL, 10) == getpid();
 }
 
-pid_t processes_status_number(struct arena *arena, pid_t pid, const char *field)
+/* 0 if it cannot be read. */
+static pid_t parent_of(struct arena *arena, pid_t pid)
 {
     /* The kernel escapes a newline in the process's name, so a line's start cannot be forged. */
     CLOSING int handle = path_open(arena_format(arena, "/proc/%d/status", pid), O_RDONLY);
     struct bytes status;
-    const char *line = handle >= 0 && file_read(arena, handle, STATUS_HEAD, &status)
-                           ? strstr(status.data, arena_format(arena, "\n%s:", field))
-                           : NULL;
-    return line ? (pid_t)strtol(line + strlen(field) + 2, NULL, 10) : 0;
+    const char *line =
+        handle >= 0 && file_read(arena, handle, STATUS_HEAD, &status) ? strstr(status.data, "\nPPid:") : NULL;
+    return line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
 }
 
 static bool list_processes(struct arena *arena, char ***names)
@@ -89,7 +89,7 @@ static struct table read_families(struct arena *arena)
     bool listed = list_processes(arena, &names);
     for (; listed && *names; names++) {
         pid_t pid = (pid_t)strtol(*names, NULL, 10);
-        pid_t parent = pid > 0 ? processes_status_number(arena, pid, "PPid") : 0;
+        pid_t parent = pid > 0 ? parent_of(arena, pid) : 0;
         struct process *process = NEW(arena, struct process);
         if (parent > 0)
             *process =

@@ -13,7 +13,5 @@ struct table processes_children(struct arena *arena);
 size_t processes_signal_descendants(const struct arena *like, pid_t top, const struct table *spared, int number);
 /* A process whose environment, mounts, mapped files or directory hold one of the strings, which NULL ends; or 0. */
 pid_t processes_find_mention(const struct arena *like, const char *const *strings);
-/* A number from /proc/PID/status, such as "Tgid"; 0 if it cannot be read. */
-pid_t processes_status_number(struct arena *arena, pid_t pid, const char *field);
 /* Whether some process has `directory` mounted at `path`. True also if that cannot be told. */
 bool processes_see_directory(struct arena *arena, const char *path, const struct resolved_path *directory);

@@ -1,5 +1,4 @@
-/* The part of a plan that decides the variables. The environment starts empty, and later steps override earlier ones.
- */
+/* Decides a plan's variables. The environment starts empty, and later steps override earlier ones. */
 #pragma once
 
 #include "policy/plan/isolation.h"

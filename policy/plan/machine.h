@@ -1,5 +1,4 @@
-/* The questions that the pure core may put to the machine. None changes anything, or reads a file that a policy names.
- */
+/* What the pure core may ask of the machine. No question changes anything, or reads a file that a policy names. */
 #pragma once
 
 #include "policy/base/path.h"

@@ -1,5 +1,4 @@
-/* The judgements that need the whole policy: whether what any of its launches can do undoes something stile relies on.
- */
+/* Checks on the policy as a whole: what one of its launches may do must not undo what protects another. */
 #pragma once
 
 #include "policy/plan/resolved_policy.h"
