@@ -73,7 +73,8 @@ TEST(connect_opens_neither_udp_nor_a_listener_on_its_port)
 TEST(connect_leaves_a_way_to_resolve_names)
 {
     fence("connect = %d", unused_port());
-    if (landlock_abi() >= ABI_UDP)
+    /* Below ABI 4 the line brings a gate, which answers questions over UDP. */
+    if (landlock_abi() >= ABI_UDP || landlock_abi() < ABI_TCP)
         assert_probe(confined("socket %d %d 0", AF_INET, SOCK_DGRAM), "ok");
     else
         assert_out_has(confined("environment"), "RES_OPTIONS=use-vc\n");
