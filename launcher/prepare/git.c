@@ -50,7 +50,7 @@ bool git_find_repository(struct arena *arena, const struct resolved_policy *reso
                    || !text_equal(path_join(arena, common, "worktrees"), path_parent(arena, own))
              : !is_submodule_of(arena, resolved, own, root))
         return false;
-    /* A sandbox in the main checkout can write such records in any directory there. They must not open its holes. */
+    /* A sandbox in the main checkout can forge these records anywhere in it, so only a real repository counts. */
     return glob_list_match(repository_names, common) && resolve_path(arena, path_join(arena, common, ".git"))->error;
 }
 
@@ -72,13 +72,16 @@ static void add_line(const struct discovery *discovery, enum key key, const char
 void git_discover_repository(const struct discovery *discovery)
 {
     struct repository repository;
+    const char *root = discovery->resolved->root->path->path;
+    bool readonly = discovery->resolved->policy->readonly;
+    /* The .git file is protected even if the repository is not believed, since a sandbox can spoil its records. */
+    if (!readonly && S_ISREG(resolve_path(discovery->arena, path_join(discovery->arena, root, ".git"))->mode))
+        add_line(discovery, KEY_PROTECT, root, ".git");
     if (!git_find_repository(discovery->arena, discovery->resolved, &repository))
         return;
-    bool readonly = discovery->resolved->policy->readonly;
     add_line(discovery, readonly ? KEY_READ : KEY_WRITE, repository.common, "");
     if (readonly)
         return;
-    add_line(discovery, KEY_PROTECT, discovery->resolved->root->path->path, ".git");
     add_line(discovery, KEY_PROTECT, repository.common, "hooks");
     add_line(discovery, KEY_PROTECT, repository.common, "config");
     bool split = git_repository_setting(discovery->arena, repository.common, GIT_SPLITS_SETTINGS);

@@ -157,6 +157,13 @@ TEST(a_worktree_cannot_change_what_git_runs_nor_where_git_looks_for_it)
     assert_probe(confined("append ../main/.git/description"), "ok");
 }
 
+TEST(spoiling_the_repositorys_record_does_not_free_the_git_file_for_the_next_launch)
+{
+    enter_worktree();
+    assert_probe(confined("write ../main/.git/.git"), "ok");
+    assert_probe(confined("append .git"), "EROFS");
+}
+
 TEST(without_a_namespace_a_worktree_is_refused_and_a_main_checkout_runs)
 {
     enter_worktree();
@@ -183,6 +190,7 @@ TEST(a_submodule_gets_its_own_repository_and_not_its_parents)
 TEST(a_git_file_that_no_repository_points_back_at_grants_nothing)
 {
     static const char *const targets[] = {"../main/.git", "../main/.git/worktrees/other", "forged", "absent", ""};
+    skip_unless(namespaces_work(), "user namespaces");
     make_repository("../main");
     assert_status(run("git -C ../main worktree add -q ../other"), 0);
     write_file("forged/gitdir", "%s/.git\n", scratch.project);
