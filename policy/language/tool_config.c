@@ -4,6 +4,27 @@
 
 #include <ctype.h>
 
+/* Go takes USER:PASSWORD@HOST for an address too. */
+static const char *without_bare_logins(struct arena *arena, const char *text)
+{
+    static const char separators[] = " \t\n\"',|/";
+    struct text clean = {.arena = arena};
+    while (*text) {
+        size_t length = strcspn(text, separators);
+        const char *end = text + length + strspn(text + length, separators);
+        const char *colon = memchr(text, ':', length);
+        const char *at = memrchr(text, '@', length);
+        if (colon && at && colon + 1 < at) {
+            const char *equals = memrchr(text, '=', (size_t)(colon - text));
+            text_add_bytes(&clean, text, equals ? (size_t)(equals + 1 - text) : 0);
+            text = at + 1;
+        }
+        text_add_bytes(&clean, text, (size_t)(end - text));
+        text = end;
+    }
+    return clean.data ? clean.data : "";
+}
+
 const char *tool_config_without_credentials(struct arena *arena, const char *text)
 {
     struct text clean = {.arena = arena};
@@ -23,7 +44,7 @@ const char *tool_config_without_credentials(struct arena *arena, const char *tex
         text = rest + length + strcspn(rest + length, " \t\n\"',|");
     }
     text_add(&clean, text);
-    return clean.data;
+    return without_bare_logins(arena, clean.data);
 }
 
 /* The next line without its comment, which may hold an old token, and without the blanks at its end. */
