@@ -7,6 +7,7 @@
 
 #include "launcher/system/atomic_file.h"
 #include "launcher/system/message.h"
+#include "launcher/system/processes.h"
 
 #include <errno.h>
 #include <sys/file.h>
@@ -19,8 +20,10 @@ enum { UNTOUCHED = 1 };
 struct linker {
     struct arena *arena;
     struct directory home;
+    const struct resolved_path *private;
     const char *real_home;
-    struct table copies; /* By name. Every other wanted name is a link. */
+    const char *mounted_at; /* Where `isolate` puts the private home, or NULL. */
+    struct table copies;    /* By name. Every other wanted name is a link. */
     bool lasting;
 };
 
@@ -30,10 +33,7 @@ static const char *link_name(const struct plan *plan, const struct grant *rule)
     const char *home = plan->resolved->home;
     const char *path = rule->path->written;
     if (plan->isolation.home || grant_has_no_line(rule) || rule->split || !path_covers(home, path)
-        || !*path_beneath(home, path))
-        return NULL;
-    /* What another sandbox can write must not turn up as a dotfile of a high-tier program that did not ask for it. */
-    if (program_is_high(plan->program) && !rule->program && resolved_writer(plan->resolved, rule->path))
+        || !*path_beneath(home, path) || plan_distrusts(plan, rule))
         return NULL;
     return rule->entry->built_in && resolved_find_copy(plan->resolved, plan->program, path_beneath(home, path))
                ? NULL
@@ -92,7 +92,7 @@ static bool has_copy(const struct linker *linker, const struct home_copy *copy)
     return true;
 }
 
-/* Whether the link is there. To `remove` takes it away, or else a copy of that name which is as stile wrote it. */
+/* Whether the link is there. With `remove`, deletes the link, or a copy that no command has changed. */
 static bool has_link(const struct linker *linker, const char *name, bool remove)
 {
     const char *above = path_parent(linker->arena, name);
@@ -109,13 +109,11 @@ static bool has_link(const struct linker *linker, const char *name, bool remove)
 static void make_way(struct arena *arena, const struct directory *parent, const char *name)
 {
     struct stat status;
-    char id[9];
-    if (!directory_status(parent, name, &status)
-        || ((S_ISLNK(status.st_mode) || S_ISDIR(status.st_mode) || !status.st_size || is_untouched(&status))
-            && directory_remove(parent, name)))
+    if (!directory_status(parent, name, &status))
         return;
-    if (directory_random_name(id, sizeof id - 1))
-        directory_rename(parent, name, parent, arena_format(arena, "%.200s.stile-%s", name, id), false);
+    bool worthless = S_ISLNK(status.st_mode) || S_ISDIR(status.st_mode) || !status.st_size || is_untouched(&status);
+    if (!worthless || !directory_remove(parent, name))
+        directory_set_aside(arena, parent, name);
 }
 
 static bool fill_copy(int handle, const struct home_copy *copy)
@@ -182,6 +180,25 @@ static bool links_are_there(const struct linker *linker, struct bytes list, bool
     return true;
 }
 
+/* Removes what the last launch had and this one lacks. Returns the new list, which keeps the copies still in use. */
+static struct bytes remove_unwanted(const struct linker *linker, const struct table *wanted, struct bytes last,
+                                    struct bytes list)
+{
+    struct text kept = {.arena = linker->arena};
+    text_add_bytes(&kept, list.length ? list.data : "", list.length);
+    for (size_t at = 0; at < last.length; at += strlen(last.data + at) + 1) {
+        const char *name = last.data + at;
+        if (table_get(wanted, name))
+            continue;
+        if (linker->mounted_at && !has_link(linker, name, false)
+            && processes_see_directory(linker->arena, linker->mounted_at, linker->private))
+            text_add_bytes(&kept, name, strlen(name) + 1);
+        else
+            has_link(linker, name, true);
+    }
+    return (struct bytes){kept.data, kept.length};
+}
+
 static void update_lasting(const struct linker *linker, const struct table *wanted, struct bytes list)
 {
     const char *path = arena_format(linker->arena, "%s.links", linker->home.path);
@@ -193,12 +210,9 @@ static void update_lasting(const struct linker *linker, const struct table *want
     if (!file_lock(handle, LOCK_EX, LOCK_PATIENCE) || lseek(handle, 0, SEEK_SET) != 0
         || !file_read(linker->arena, handle, LIST_MAX, &last))
         return;
-    for (size_t at = 0; at < last.length; at += strlen(last.data + at) + 1)
-        if (!table_get(wanted, last.data + at))
-            has_link(linker, last.data + at, true);
-    /* The list first, so that a crash leaves no link that it does not name. */
-    if (pwrite(handle, list.length ? list.data : "", list.length, 0) == (ssize_t)list.length
-        && ftruncate(handle, (off_t)list.length) == 0)
+    struct bytes next = remove_unwanted(linker, wanted, last, list);
+    /* The list is written first, so that a crash leaves no link that it does not name. */
+    if (pwrite(handle, next.data, next.length, 0) == (ssize_t)next.length && ftruncate(handle, (off_t)next.length) == 0)
         links_are_there(linker, list, true);
 }
 
@@ -208,7 +222,11 @@ void home_links_update(struct arena *arena, const struct plan *plan, const struc
     if (!real_home || !real_home[1])
         return;
     struct table wanted = {0};
-    struct linker linker = {.arena = arena, .real_home = real_home, .lasting = !program_is_high(plan->program)};
+    struct linker linker = {.arena = arena,
+                            .private = home,
+                            .real_home = real_home,
+                            .mounted_at = plan->isolation.home,
+                            .lasting = !program_is_high(plan->program)};
     struct bytes list = wanted_names(&linker, plan, &wanted);
     CLOSING int opened = home->handle < 0 && list.length ? resolved_reopen(home, O_PATH) : -1;
     linker.home = (struct directory){home->handle < 0 ? opened : home->handle, home->path};

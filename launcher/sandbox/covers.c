@@ -37,8 +37,7 @@ int covers_make(struct arena *arena, struct covers *covers, mode_t mode, struct 
     return mount_restrict(cover, MOUNT_READ_ONLY | MOUNT_NO_DEVICES) ? cover : -1;
 }
 
-/* A hidden file is a device on a mount that forbids devices. It gives EACCES, and no tool takes it for an empty file.
- */
+/* A hidden file is a device on a mount that forbids devices. It gives EACCES, and never passes for an empty file. */
 int covers_make_for_hole(struct arena *arena, struct covers *covers, const struct grant *hole, int target,
                          bool directory)
 {

@@ -25,7 +25,7 @@ static bool lend_file(struct arena *arena, const struct plan *plan, struct cover
     return mount_attach(cover, target);
 }
 
-/* A user namespace shows root's files as nobody's, and ssh refuses to include those. It gets copies of the user's. */
+/* A user namespace shows root's files as nobody's, and ssh refuses those. So it gets copies that the user owns. */
 static bool lend_ssh_settings(struct arena *arena, const struct plan *plan, struct covers *covers)
 {
     CLOSING int handle = path_open("/etc/ssh/ssh_config.d", O_PATH);
@@ -57,10 +57,9 @@ static int make_tree(const struct isolated_mount *mount)
 static int open_name(struct arena *arena, const struct directory *parent, const char *name, bool directory)
 {
     struct stat status;
-    char id[9];
     bool present = directory_status(parent, name, &status);
-    if (present && S_ISDIR(status.st_mode) != directory && directory_random_name(id, sizeof id - 1))
-        present = !directory_rename(parent, name, parent, arena_format(arena, "%.200s.stile-%s", name, id), false);
+    if (present && S_ISDIR(status.st_mode) != directory)
+        present = !directory_set_aside(arena, parent, name);
     if (!present && directory)
         (void)!directory_make(parent, name, S_IRWXU);
     if (!present && !directory)

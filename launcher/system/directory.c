@@ -139,6 +139,13 @@ bool directory_rename(const struct directory *from, const char *name, const stru
            && unlinkat(from->handle, name, 0) == 0;
 }
 
+bool directory_set_aside(struct arena *arena, const struct directory *directory, const char *name)
+{
+    char id[9];
+    return directory_random_name(id, sizeof id - 1)
+           && directory_rename(directory, name, directory, arena_format(arena, "%.200s.stile-%s", name, id), false);
+}
+
 bool directory_remove(const struct directory *directory, const char *name)
 {
     return unlinkat(directory->handle, name, 0) == 0

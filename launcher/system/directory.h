@@ -33,6 +33,8 @@ MUST_USE bool directory_make_link(const struct directory *directory, const char 
 const char *directory_read_link(struct arena *arena, const struct directory *directory, const char *name);
 bool directory_rename(const struct directory *from, const char *name, const struct directory *to, const char *new_name,
                       bool replace);
+/* Frees `name` by renaming it to NAME.stile-RANDOM. */
+bool directory_set_aside(struct arena *arena, const struct directory *directory, const char *name);
 /* Removes a file, a link or an empty directory. */
 bool directory_remove(const struct directory *directory, const char *name);
 /* Removes a tree of any depth and any modes. It gives up at `deadline` of clock_milliseconds, unless that is 0. */

@@ -13,7 +13,7 @@ struct arranger {
     size_t count;
 };
 
-/* The `shm` and `pty` profiles ask only for what a new filesystem gives. */
+/* A new /dev/shm or /dev/pts takes the place of the `shm` or `pty` profile's grant. */
 static bool is_replaced(const struct grant *rule, const struct isolated_mount *place)
 {
     return !place->source && rule->entry->built_in && rule->entry->use && path_covers(place->target, rule->path->path);
@@ -29,16 +29,16 @@ static bool would_gain_rights(const struct plan *plan, const struct resolved_pat
            || (S_ISFIFO(path->mode) && !plan_judge(plan, path->path, ACCESS_WRITE).allowed);
 }
 
-/* What another sandbox can write must not turn up among the settings of a high-tier program that did not ask for it. */
-static bool would_plant_settings(const struct plan *plan, const struct grant *rule, const char *home)
+/* Tools look for settings in HOME and for caches in TMPDIR. The root may lie there, unless it is in a dot directory. */
+static bool would_plant_files(const struct plan *plan, const struct grant *rule, const struct isolated_mount *place)
 {
     const char *root = plan->resolved->root->path->path;
-    return program_is_high(plan->program) && !rule->program && !grant_has_no_line(rule)
-           && resolved_writer(plan->resolved, rule->path)
-           && (!path_covers(root, rule->path->path) || !path_covers(home, root) || *path_beneath(home, root) == '.');
+    bool in_plain_root = path_covers(root, rule->path->path) && path_covers(place->target, root)
+                         && *path_beneath(place->target, root) != '.';
+    return place->kind == ISOLATED_DIRECTORY && !in_plain_root && plan_distrusts(plan, rule);
 }
 
-static const struct entry *find_reason_to_share(const struct plan *plan, const struct isolated_mount *place, bool home)
+static const struct entry *find_reason_to_share(const struct plan *plan, const struct isolated_mount *place)
 {
     for (const struct grant *rule = plan->rules; rule < plan->rules + plan->rule_count; rule++) {
         const char *path = rule->path->path;
@@ -46,7 +46,7 @@ static const struct entry *find_reason_to_share(const struct plan *plan, const s
             || plan_find_hole(plan, path, ACCESS_READ, false))
             continue;
         if (path_covers(path, place->target) || place->kind == ISOLATED_TERMINALS || would_gain_rights(plan, rule->path)
-            || (home && would_plant_settings(plan, rule, place->target)))
+            || would_plant_files(plan, rule, place))
             return rule->entry;
     }
     return NULL;
@@ -62,7 +62,7 @@ static void want_links(struct arranger *arranger, const struct resolved_path *pa
 
 /* Returns whether the directory at `name` becomes private. `source` is NULL for a new filesystem. */
 static bool want_place(struct arranger *arranger, enum isolated_kind kind, const char *name,
-                       const struct resolved_path *source, bool home)
+                       const struct resolved_path *source)
 {
     struct plan *plan = arranger->plan;
     struct isolation *isolation = &plan->isolation;
@@ -73,7 +73,7 @@ static bool want_place(struct arranger *arranger, enum isolated_kind kind, const
     for (size_t i = 0; i < isolation->place_count; i++)
         if (text_equal(isolation->places[i].path, path->path))
             return false;
-    const struct entry *shared_by = find_reason_to_share(plan, &place, home);
+    const struct entry *shared_by = find_reason_to_share(plan, &place);
     *PUSH(arranger->arena, isolation->places, isolation->place_count) = (struct isolated_place){path->path, shared_by};
     if (shared_by)
         return false;
@@ -90,17 +90,16 @@ static bool want_place(struct arranger *arranger, enum isolated_kind kind, const
 static void want_places(struct arranger *arranger, const struct facts *facts)
 {
     struct plan *plan = arranger->plan;
-    if (facts->temporary && want_place(arranger, ISOLATED_DIRECTORY, "/tmp", facts->temporary, false)) {
+    if (facts->temporary && want_place(arranger, ISOLATED_DIRECTORY, "/tmp", facts->temporary)) {
         plan->isolation.temporary = "/tmp";
-        want_place(arranger, ISOLATED_DIRECTORY, "/var/tmp", facts->temporary, false);
+        want_place(arranger, ISOLATED_DIRECTORY, "/var/tmp", facts->temporary);
     }
-    if (facts->home && facts->usual_home
-        && want_place(arranger, ISOLATED_DIRECTORY, facts->usual_home, facts->home, true))
+    if (facts->home && facts->usual_home && want_place(arranger, ISOLATED_DIRECTORY, facts->usual_home, facts->home))
         plan->isolation.home = facts->usual_home;
-    want_place(arranger, ISOLATED_MEMORY, "/dev/shm", NULL, false);
-    if (!want_place(arranger, ISOLATED_TERMINALS, "/dev/pts", NULL, false))
+    want_place(arranger, ISOLATED_MEMORY, "/dev/shm", NULL);
+    if (!want_place(arranger, ISOLATED_TERMINALS, "/dev/pts", NULL))
         return;
-    /* This device makes its terminals in the /dev/pts beside it. In a container it is a link into that directory. */
+    /* /dev/ptmx makes terminals in the new /dev/pts. Where it is a link into that directory, it needs no rule. */
     const struct resolved_path *maker = plan->resolved->machine->hold_unless_link(arranger->arena, "/dev/ptmx");
     if (S_ISCHR(maker->mode))
         *PUSH(arranger->arena, plan->rules, plan->rule_count) =
@@ -117,7 +116,8 @@ static void want_grants(struct arranger *arranger, const struct facts *facts)
             continue;
         *PUSH(arranger->arena, arranger->wanted, arranger->count) =
             (struct isolated_mount){ISOLATED_GRANT, path->path, path, rule->entry, rule->access, -1};
-        want_links(arranger, path, rule->entry);
+        if (!plan_distrusts(plan, rule))
+            want_links(arranger, path, rule->entry);
     }
     if (facts->command) /* A script's interpreter opens it by the name that was typed. */
         want_links(arranger, facts->command, plan->isolation.line);
@@ -136,9 +136,9 @@ static int compare_mounts(const void *first, const void *second)
 static bool needs_mount(const struct isolation *isolation, const struct isolated_mount *mount)
 {
     const struct isolated_mount *above = mount->within < 0 ? NULL : &isolation->mounts[mount->within];
-    if (isolated_is_private(mount) || !above || isolated_is_private(above))
-        return isolated_is_private(mount) || above;
-    return mount->access & ~above->access & (ACCESS_WRITE | ACCESS_EXEC) && !text_equal(mount->target, above->target);
+    if (isolated_is_private(mount) || (above && isolated_is_private(above)))
+        return true;
+    return above && mount->access & ~above->access & (ACCESS_WRITE | ACCESS_EXEC);
 }
 
 /* A profile's copy of a file takes the place of its grant. */

@@ -33,6 +33,12 @@ struct verdict plan_judge(const struct plan *plan, const char *path, enum access
     return (struct verdict){false, NULL};
 }
 
+bool plan_distrusts(const struct plan *plan, const struct grant *rule)
+{
+    return program_is_high(plan->program) && !rule->program && !grant_has_no_line(rule)
+           && resolved_writer(plan->resolved, rule->path);
+}
+
 int isolation_find_nearest(const struct isolation *isolation, const char *path)
 {
     int index = (int)isolation->mount_count;

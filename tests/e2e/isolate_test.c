@@ -276,6 +276,36 @@ TEST(what_a_sandbox_can_write_is_not_in_a_high_tier_programs_home)
     assert_out_has(run("stile -- ./deploy.sh"), "\n0\n15\n");
 }
 
+TEST(a_dotfile_that_leads_into_the_root_is_not_in_a_high_tier_programs_home)
+{
+    move_project_into_home();
+    write_file("rc", "text\n");
+    assert_status(run("ln -s code/app/rc ~/.planted"), 0);
+    list_deployment("read = ~/.planted");
+    assert_probe(confined("append ~/.planted"), "ok");
+    assert_prints(run("stile -- ./deploy.sh"), text("%s\n0\n15\n", scratch.home));
+}
+
+TEST(what_a_sandbox_can_write_is_not_in_a_high_tier_programs_tmpdir)
+{
+    write_script("build.sh", "#!/bin/sh\ncat \"$TMPDIR/${OUTSIDE#/tmp/}/file\" 2>/dev/null || echo absent\n");
+    trust_here("write = ../outside\nenv = OUTSIDE\n[program build]\npath = build.sh\ntier = high\nenv = OUTSIDE");
+    assert_status(run("stile pin && stile -c 'echo planted >$OUTSIDE/file'"), 0);
+    assert_prints(run("stile -- sh build.sh"), "planted\n");
+    assert_prints(run("stile -- ./build.sh"), "absent\n");
+}
+
+TEST(a_launch_without_a_profile_does_not_take_its_settings_from_one_that_runs)
+{
+    write_file("../home/.npmrc", "registry=https://registry.example.com\n");
+    isolate("");
+    struct process *launch = start("stile --use node -c 'echo up; read x; cat ~/.npmrc'");
+    await_output(launch, "up\n");
+    assert_status(run("stile -- true"), 0);
+    assert_prints(finish(launch), "up\nregistry=https://registry.example.com\n");
+    assert_prints(run("stile -c 'ls -A ~'"), "");
+}
+
 TEST(where_namespaces_are_forbidden_the_launch_goes_on_without)
 {
     const char *locked = text("probe without_call %d $BIN/stile", SYS_unshare);

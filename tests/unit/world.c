@@ -53,6 +53,8 @@ const struct resolved_path *path_at(const char *path)
     found->handle = -1;
     found->error = error_at(path);
     found->mode = glob_list_match("file twin", path_name(path)) ? S_IFREG : S_IFDIR;
+    if (text_equal(path_name(path), "fifo"))
+        found->mode = S_IFIFO;
     found->name_count = text_equal(path_name(path), "twin") ? 2 : 1;
     found->inode = inode_at(path);
     return found;

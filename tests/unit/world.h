@@ -7,6 +7,7 @@
  *     locked    EACCES          twin    a regular file with two names
  *     foreign   EACCES, from    broken  EIO
  *               another user    sealed  a directory that cannot be listed (EIO)
+ *                               fifo    a named pipe
  *
  * What lies beneath "/the mirror" is the same file as what has that path beneath /.
  */
