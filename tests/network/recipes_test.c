@@ -1,0 +1,63 @@
+/* Runs the commands of stile-recipes(7), as the page has them and in its order. */
+#include "network/web.h"
+
+NEEDS_SOURCE(man)
+
+static const char *page;
+
+static struct result run_next_recipe(const char *title)
+{
+    page = strstr(page, "\n.Ss ");
+    assert_non_null(page);
+    assert_memory_equal(page + strlen("\n.Ss "), title, strlen(title));
+    page = strstr(page, "indent\n") + strlen("indent\n");
+    write_file("../recipe.sh", "%.*s", (int)(strstr(page, ".Ed\n") - page), page);
+    return assert_status(run("bash -e ../recipe.sh"), 0);
+}
+
+static void write_project(void)
+{
+    write_file("package.json", "{\"scripts\": {\"test\": \"echo tests pass\"},\n"
+                               " \"dependencies\": {\"pad\": \"https://registry.example.com/pad.tgz\"}}\n");
+    write_file(".npmrc", "fetch-retries=0\naudit=false\nupdate-notifier=false\ncafile=%s\n", getenv("SSL_CERT_FILE"));
+    write_file("server.js", "require('http').createServer((q, a) => a.end('served\\n')).listen(3000)\n");
+    write_script("deploy.sh", "#!/bin/sh\nset -e\ncurl -fsS -o /dev/null https://deploy.example.com/file\n"
+                              "echo \"$1: $(cat dist/index.html) ${#DEPLOY_TOKEN} ${#STRIPE_KEY}\"\n");
+    write_file("dist/index.html", "page\n");
+    write_file("certs/server.key", "private\n");
+    write_file("../data/sample.csv", "a,b\n");
+    write_file("../home/datasets/iris.csv", "a,b\n");
+    write_file("../home/.config/acme/token", "staging-token\n");
+    write_file("../home/.config/acme/production.env", "DEPLOY_TOKEN=production-token\nSTRIPE_KEY=stripe-key\n");
+    write_file("../outside/package/package.json", "{\"name\": \"pad\", \"version\": \"1.0.0\"}\n");
+    assert_status(run("cd $OUTSIDE && tar czf pad.tgz package"), 0);
+}
+
+TEST(each_recipe_does_what_the_page_says)
+{
+    need_program("npm");
+    need_program("curl");
+    skip_unless(namespaces_work(), "namespaces");
+    rig_start();
+    rig_name("registry.example.com", "203.0.113.7");
+    rig_name("deploy.example.com", "203.0.113.7");
+    rig_certificate("registry.example.com deploy.example.com");
+    rig_https("203.0.113.7", scratch.outside);
+    write_project();
+    page = read_file(text("%s/man/stile-recipes.7", scratch.source));
+
+    assert_out_has(run_next_recipe("Fence"), "\ntests pass\n");
+    run_next_recipe("Install");
+    assert_exists("node_modules/pad/package.json");
+    assert_out_has(assert_err_has(run_next_recipe("Find out"), "read = "), "denied: read");
+    assert_prints(run_next_recipe("Grant"), "iris.csv\n");
+    assert_out_has(run_next_recipe("Keep"), "\n0 certs/server.key\n");
+    assert_out_has(run_next_recipe("Start"), "served\n");
+    assert_out_has(run_next_recipe("Give"), "staging: page 13 0\n");
+    assert_out_has(run_next_recipe("Approve"), "production: page 16 10\n");
+    assert_never_shows(assert_out_has(run_next_recipe("Let an agent"), "staging: page 13 0\n"), "staging-token");
+    setenv("REVIEWED_POLICY", text("%.64s", run("sha256sum stile.policy").out), 1);
+    setenv("CI_SECRET", "from-ci", 1);
+    assert_out_has(run_next_recipe("Deploy from CI"), "staging: page 7 0\n");
+    assert_null(strstr(page, "\n.Ss "));
+}
