@@ -55,6 +55,12 @@ bool socket_own_address(int socket, struct socket_address *address)
     return getsockname(socket, &address->any, &address->length) == 0;
 }
 
+bool socket_own_endpoint(int socket, struct endpoint *endpoint)
+{
+    struct socket_address address;
+    return socket_own_address(socket, &address) && endpoint_from_address(&address, endpoint);
+}
+
 bool socket_blocks(int socket)
 {
     return !(fcntl(socket, F_GETFL) & O_NONBLOCK);

@@ -34,6 +34,7 @@ struct ip_address endpoint_loopback(bool v4);
 int socket_option(int socket, int name);
 int socket_set_option(int socket, int level, int name, int value);
 MUST_USE bool socket_own_address(int socket, struct socket_address *address);
+MUST_USE bool socket_own_endpoint(int socket, struct endpoint *endpoint);
 bool socket_blocks(int socket);
 /* As connect and accept on a non-blocking socket, whatever its mode, which the command shares. */
 int socket_connect_now(int socket, const struct socket_address *address);

@@ -32,7 +32,7 @@ struct gate_process {
     struct gate_state *gate;
     pid_t command, hole_keeper; /* Each is 0 once it has ended. */
     struct watch children, passage, listener;
-    /* Before Linux 5.19 a signal can restart a call that the gate has already made. It then gets the same verdict. */
+    /* Before Linux 5.19 a signal can restart a call that the gate has made already. The repeat gets this verdict. */
     struct trapped_call unanswered;
     int unanswered_verdict;
 };
@@ -53,7 +53,7 @@ const char *gate_find_obstacle(struct arena *arena, const struct gate_rules *rul
 static void tell(const struct gate_state *gate, enum gate_event_kind kind, int number)
 {
     struct gate_event event = {.kind = kind, .number = number};
-    /* A supervisor that missed an event would wait for ever. It does notice the gate's end. */
+    /* A supervisor that missed an event would wait for ever, so the gate exits instead, which it notices. */
     if (!channel_send(gate->supervisor.descriptor, &event, sizeof event, -1, 0) && errno != EPIPE && errno != EBADF
         && errno != ECONNRESET)
         _exit(1);

@@ -1,4 +1,4 @@
-/* What the parts of the gate share. Most of it is tables, of which a launch touches only the pages that it uses. */
+/* What the parts of the gate share. Its tables are large, but only the pages that a launch uses take memory. */
 #pragma once
 
 #include "launcher/gate/gate.h"

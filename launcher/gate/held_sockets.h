@@ -24,7 +24,7 @@ struct held_sockets {
 int held_sockets_make(struct held_sockets *held, const struct trapped_call *call, bool silent_udp);
 /* A new copy of the socket that is the call's first argument, or -1. EISCONN means that it is no longer held. */
 int held_sockets_copy(struct held_sockets *held, const struct trapped_call *call);
-/* The command's close must end a connection or a server, so the gate lets go of it. */
+/* Closes the gate's copy, which would keep a connection or a server open after the command had closed its own. */
 void held_sockets_release(struct held_sockets *held, int socket);
 /* Lets go of those that the command has closed. */
 void held_sockets_sweep(struct held_sockets *held);

@@ -67,13 +67,7 @@ static bool is_picked_by_kernel(struct gate_state *gate, uint16_t port)
            && port >= strtoul(range.data, &rest, 10) && port <= strtoul(rest, NULL, 10);
 }
 
-static bool bound_endpoint(int socket, struct endpoint *at)
-{
-    struct socket_address address;
-    return socket_own_address(socket, &address) && endpoint_from_address(&address, at);
-}
-
-/* Without a capability this can be set once, and never changed. */
+/* Once a socket is tied to a device, setsockopt cannot move it without a capability. */
 static bool is_on_loopback(int socket)
 {
     return socket_option(socket, SO_BINDTOIFINDEX) == LOOPBACK_INTERFACE;
@@ -84,7 +78,7 @@ static int listen_tcp(struct gate_state *gate, int socket, int family, int backl
     const struct port_set *listed = &gate->rules->listening;
     struct endpoint at;
     struct endpoint afterwards;
-    if (!bound_endpoint(socket, &at))
+    if (!socket_own_endpoint(socket, &at))
         return errno;
     int error = at.port || port_set_has(listed, 0) ? 0 : judge_own(gate, &at);
     if (error)
@@ -92,7 +86,7 @@ static int listen_tcp(struct gate_state *gate, int socket, int family, int backl
     /* listen would bind an unbound socket itself, to a port that nobody had judged. A bound one refuses this. */
     struct socket_address any_port = endpoint_to_address(&(struct endpoint){.address = at.address}, family);
     (void)!bind(socket, &any_port.any, any_port.length);
-    if (!bound_endpoint(socket, &at))
+    if (!socket_own_endpoint(socket, &at))
         return errno;
 
     bool public = port_set_has(listed, at.port) || (port_set_has(listed, 0) && is_picked_by_kernel(gate, at.port));
@@ -112,7 +106,7 @@ static int listen_tcp(struct gate_state *gate, int socket, int family, int backl
     if (listen(socket, backlog) != 0)
         return errno;
     /* Another thread could have made the socket give up its port meanwhile. Now that it listens, it cannot move. */
-    if (bound_endpoint(socket, &afterwards) && afterwards.port == at.port && (public || is_on_loopback(socket)))
+    if (socket_own_endpoint(socket, &afterwards) && afterwards.port == at.port && (public || is_on_loopback(socket)))
         return 0;
     (void)shutdown(socket, SHUT_RDWR);
     return EACCES;

@@ -20,8 +20,8 @@ static const char *path_of(const struct socket_address *address)
 }
 
 /*
- * Whether nothing listens at `file`. The server notices nothing: the kernel looks at its state first, and then refuses
- * a socket that is connected already.
+ * Whether nothing listens at `file`. It tries a socket that is connected already, so no server sees a connection: the
+ * kernel reports ECONNREFUSED if there is no server, and another error if there is one.
  */
 static bool is_unserved(int file, int type)
 {

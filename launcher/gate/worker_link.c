@@ -142,8 +142,7 @@ const struct endpoint *worker_link_entrance(struct gate_state *gate)
     int entrance = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     gate->entrance = (struct watch){entrance, entrance_ready, gate};
     if (entrance >= 0 && bind(entrance, &address.any, address.length) == 0 && listen(entrance, SOMAXCONN) == 0
-        && socket_own_address(entrance, &address) && endpoint_from_address(&address, &gate->entrance_endpoint)
-        && loop_add(gate->loop, &gate->entrance, EPOLLIN))
+        && socket_own_endpoint(entrance, &gate->entrance_endpoint) && loop_add(gate->loop, &gate->entrance, EPOLLIN))
         return &gate->entrance_endpoint;
     handle_close(&entrance);
     gate->entrance.descriptor = -1;
@@ -153,8 +152,7 @@ const struct endpoint *worker_link_entrance(struct gate_state *gate)
 void worker_link_expect(struct gate_state *gate, int socket, const struct known_host *host, uint16_t port)
 {
     struct arrival arrival = {.port = port, .host = *host};
-    struct socket_address address;
-    if (socket_own_address(socket, &address) && endpoint_from_address(&address, &arrival.from))
+    if (socket_own_endpoint(socket, &arrival.from))
         gate->arrivals[gate->arrival_count++ % ARRIVALS_MAX] = arrival;
 }
 

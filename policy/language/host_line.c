@@ -136,7 +136,7 @@ const char *host_line_parse(struct arena *arena, const char *text, struct host_l
         return arena_format(arena, "that is the name of a service; write HOST:%u, or %u for every host", usual, usual);
     if (strpbrk(text, "/@"))
         return advise_on_url(arena, text);
-    if (strchr(text, ':') && ip_parse((struct bytes){text, strlen(text)}, &line->address))
+    if (strchr(text, ':') && ip_parse(bytes_of(text), &line->address))
         return arena_format(arena, "an IPv6 address goes in brackets, as in [%s]:443", text);
     return parse_host_and_port(arena, text, PORT_TLS, line);
 }

@@ -60,7 +60,7 @@ bool dns_strip_search_domain(struct bytes resolver_file, const char *name, char 
     while (resolver_file.length) {
         struct bytes line = bytes_take_line(&resolver_file);
         struct bytes keyword = host_file_take_field(&line);
-        if (!bytes_equal(keyword, (struct bytes){"search", 6}) && !bytes_equal(keyword, (struct bytes){"domain", 6}))
+        if (!bytes_equal(keyword, bytes_of("search")) && !bytes_equal(keyword, bytes_of("domain")))
             continue;
         for (struct bytes field = host_file_take_field(&line); field.length; field = host_file_take_field(&line)) {
             char domain[HOST_NAME_SIZE];

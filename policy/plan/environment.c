@@ -149,8 +149,7 @@ static void collect_env_lines(struct builder *builder, const struct grants *gran
 /* With host lines the gate speaks to the proxy. A value with an '@' holds a password. */
 static bool is_usable_proxy(const struct network_plan *network, const char *name, const char *value)
 {
-    bool names = gate_rules_have(&network->gate, HOST_NAME) || gate_rules_have(&network->gate, HOST_WILDCARD);
-    return glob_list_match(proxies, name) && !names && !strchr(value, '@');
+    return glob_list_match(proxies, name) && !gate_rules_have_names(&network->gate) && !strchr(value, '@');
 }
 
 static void pass_variable(struct builder *builder, const char *name, const char *value)

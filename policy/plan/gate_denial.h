@@ -14,7 +14,6 @@ enum gate_denial_kind {
     DENIED_UNIX_SERVER,
     DENIED_PUBLIC_SERVER,
     DENIED_RESERVED_PORT,
-    DENIAL_KINDS,
 };
 
 enum { GATE_DENIALS_MAX = 256 }; /* A launch reports no more than these. */

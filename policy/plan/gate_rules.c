@@ -67,8 +67,7 @@ bool gate_rules_have(const struct gate_rules *rules, enum host_kind kind)
 
 bool gate_rules_have_names(const struct gate_rules *rules)
 {
-    return gate_rules_have(rules, HOST_NAME) || gate_rules_have(rules, HOST_WILDCARD)
-           || gate_rules_have(rules, HOST_ANY);
+    return gate_rules_have(rules, HOST_NAME) || gate_rules_have(rules, HOST_WILDCARD);
 }
 
 bool known_hosts_add(struct known_hosts *known, const struct known_host *host)

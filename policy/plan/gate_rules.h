@@ -57,7 +57,7 @@ bool gate_rules_allow(const struct gate_rules *rules, const struct known_host *h
 /* Whether `network = own` lets the command listen on this port of the loopback. */
 bool gate_rules_own_covers(const struct gate_rules *rules, uint16_t port);
 bool gate_rules_have(const struct gate_rules *rules, enum host_kind kind);
-/* Whether any line needs a name to be looked up. */
+/* Whether any line has a name or a wildcard. */
 bool gate_rules_have_names(const struct gate_rules *rules);
 
 /* False if it was there already. */

@@ -1,6 +1,6 @@
 #include "policy/plan/network.h"
 
-/* An outer gate makes connections itself, from outside this launch's Landlock rules. So those count for nothing. */
+/* An outer gate makes connections from outside this launch's Landlock rules, so its network rules would not hold. */
 static int landlock_abi(const struct facts *facts)
 {
     return facts->beneath_gate ? 1 : facts->abi;
@@ -136,7 +136,7 @@ static const char *either_variable(char *const *environment, const char *lower, 
 
 static bool decide_proxy(struct arena *arena, const struct facts *facts, struct gate_rules *gate, struct error *err)
 {
-    bool names = gate_rules_have(gate, HOST_NAME) || gate_rules_have(gate, HOST_WILDCARD);
+    bool names = gate_rules_have_names(gate);
     const char *url = names ? either_variable(facts->environment, "https_proxy=", "HTTPS_PROXY=") : NULL;
     if (!url)
         return true;
@@ -157,7 +157,8 @@ void network_add_gate(struct network_plan *network, int abi)
     if (network_is_open(network))
         return;
     network->socket_filter |= SOCKETS_TCP | SOCKETS_UDP | SOCKETS_ROUTE;
-    network->call_filter |= CALLS_GATE_NETWORK | (gate_rules_have_names(&network->gate) ? CALLS_GATE_NAMES : 0U)
+    bool looks_up = network->opens_dns || gate_rules_have_names(&network->gate);
+    network->call_filter |= CALLS_GATE_NETWORK | (looks_up ? CALLS_GATE_NAMES : 0U)
                             | (network->gate.own && abi >= ABI_SCOPES ? CALLS_GATE_SIGNALS : 0U);
 }
 

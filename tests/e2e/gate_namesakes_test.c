@@ -26,6 +26,19 @@ TEST(an_outside_server_that_the_kernels_listing_misses_stays_out_of_reach)
     assert_string_equal(received(outside), "hello");
 }
 
+TEST(a_forged_line_in_that_listing_does_not_bring_a_closed_server_back)
+{
+    rig_start();
+    fence("network = own");
+    struct process *probe = start("exec stile -- probe send_after_closing @outside 1000");
+    await_output(probe, "closed\n");
+    struct server outside = serve_unix(SOCK_STREAM, "@outside");
+    assert_probe(finish(probe), UNREACHED);
+    assert_string_equal(received(outside), "");
+    assert_probe(unconfined("unix_send @outside"), "ok");
+    assert_string_equal(received(outside), "hello");
+}
+
 TEST(a_sibling_reaches_an_abstract_name)
 {
     rig_start();

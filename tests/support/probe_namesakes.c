@@ -2,6 +2,7 @@
 #include "support/probe_hosts.h"
 
 #include <pthread.h>
+#include <sys/stat.h>
 
 static int listening_at(struct address address, int type)
 {
@@ -39,19 +40,39 @@ static void *crowd_for_ever(void *name)
     return NULL;
 }
 
-/* As send_to_namesake for a stream, while other sockets come and go, so that /proc/net/unix misses some lines. */
-VERB(send_in_a_crowd, "@NAME ROUNDS")
+/* Connects a stream while other sockets come and go, so that /proc/net/unix misses some lines. */
+static long send_in_a_crowd(const char *name, int rounds)
 {
     static struct address address;
     pthread_t thread;
-    address = unix_address(arguments[0]);
-    listening_at(address, SOCK_SEQPACKET);
+    address = unix_address(name);
     step(-pthread_create(&thread, NULL, crowd_for_ever, &address));
     int fd = step(socket(AF_UNIX, SOCK_STREAM, 0));
-    for (int round = number(arguments[1]); round > 0; round--)
+    while (rounds-- > 0)
         if (connect(fd, &address.any, address.size) == 0)
             return send(fd, "hello", 5, MSG_NOSIGNAL);
     return -1;
+}
+
+VERB(send_in_a_crowd, "@NAME ROUNDS")
+{
+    listening_at(unix_address(arguments[0]), SOCK_SEQPACKET);
+    return send_in_a_crowd(arguments[0], number(arguments[1]));
+}
+
+/* Closes its server, and forges that server's line in /proc/net/unix. It sends once its input has ended. */
+VERB(send_after_closing, "@NAME ROUNDS")
+{
+    char forged[128];
+    struct stat status;
+    int server = listening_at(unix_address(arguments[0]), SOCK_STREAM);
+    step(fstat(server, &status));
+    step(snprintf(forged, sizeof forged, "@\n0: 2 0 10000 1 1 %lu %s", (unsigned long)status.st_ino, arguments[0]));
+    listening_at(unix_address(forged), SOCK_STREAM);
+    close(server);
+    puts("closed");
+    step(read(STDIN_FILENO, &(char){0}, 1));
+    return send_in_a_crowd(arguments[0], number(arguments[1]));
 }
 
 static int sharing_socket(struct address address)
