@@ -169,8 +169,7 @@ static void pass_variable(struct builder *builder, const char *name, const char 
         set_variable(builder, name, value, line ? &entry_source(line)->origin : NULL);
 }
 
-/* Only a line that names PATH exactly passes the caller's. It comes last, so the caller cannot replace a system tool.
- */
+/* Only a line that names PATH exactly passes the caller's. It comes last, so it cannot replace a system tool. */
 static void set_high_tier_path(struct builder *builder)
 {
     const struct entry *line = table_get(&builder->passed_names, "PATH");
@@ -180,7 +179,9 @@ static void set_high_tier_path(struct builder *builder)
         return;
     }
     const char *safe = environment_safe_list(builder->arena, builder->resolved, "PATH", callers);
-    set_variable(builder, "PATH", arena_format(builder->arena, SYSTEM_PATH ":%s", safe), &entry_source(line)->origin);
+    if (!text_equal(safe, SYSTEM_PATH))
+        safe = arena_format(builder->arena, SYSTEM_PATH ":%s", safe);
+    set_variable(builder, "PATH", safe, &entry_source(line)->origin);
 }
 
 static void set_own_variables(struct builder *builder, const struct isolation *isolation)
