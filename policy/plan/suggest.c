@@ -66,6 +66,9 @@ enum risk suggest_risk(const struct suggester *suggester, const char *path, enum
     if (is_forbidden(suggester->resolved, path, access))
         return RISK_NEVER;
     const char *tail = suggest_in_home(suggester, path);
+    /* ssh logs in nowhere without this list, which holds only servers' public keys. */
+    if (access == ACCESS_READ && tail && text_equal(tail, ".ssh/known_hosts"))
+        return RISK_NONE;
     for (size_t i = 0; tail && credentials_in_home[i]; i++)
         if (tail[1] && path_overlaps(tail, credentials_in_home[i]))
             return RISK_CREDENTIALS;

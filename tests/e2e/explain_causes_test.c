@@ -201,6 +201,15 @@ TEST(withheld_variables_are_named_without_their_values)
     assert_offers(assert_never_shows(assert_never_shows(result, "hidden-"), "nothing was denied"), "");
 }
 
+TEST(a_withheld_ssh_agent_is_named_with_its_profile)
+{
+    fence("");
+    setenv("SSH_AUTH_SOCK", text("%s/agent.1", scratch.outside), 1);
+    assert_offers(assert_err_has(explained("pid"), "'use = ssh-agent'"), "");
+    fence("use = ssh-agent");
+    assert_blameless(explained("thread"), "ok");
+}
+
 TEST(a_socket_that_is_only_in_the_real_tmp_gets_its_line_under_isolate)
 {
     serve_unix(SOCK_STREAM, "../outside/stream");

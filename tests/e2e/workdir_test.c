@@ -304,3 +304,17 @@ TEST(check_shows_the_copy_and_its_data_and_makes_neither)
     assert_out_has(run("stile check --json"), "\"workdir\":\"copy\",\"data\":[\"dist\"]");
     assert_prints(run("find $XDG_RUNTIME_DIR -name dist"), "");
 }
+
+TEST(explain_names_what_the_root_holds_and_the_copy_lacks)
+{
+    static const char *const lines[] = {"", "isolate = yes"};
+    static const char script[] = "#!/bin/sh\ncat absent lib/absent settings dist/a/one dist/a/two\n";
+    assert_status(run("mkdir -p lib dist/a && touch settings unused dist/a/one dist/a/two"), 0);
+    for (size_t i = 0; i < LENGTH_OF(lines); i++) {
+        list_deploy_script(script, lines[i], COPY);
+        assert_prints(run("stile --explain -- ./deploy.sh 2>&1 | grep -o '.* is not in the copy'"),
+                      "# settings is not in the copy\n# dist is not in the copy\n");
+        list_deploy_script(script, lines[i], COPY "with = settings\ndata = dist");
+        assert_never_shows(assert_err_has(run("stile --explain -- ./deploy.sh"), "lib/absent"), "not in the copy");
+    }
+}

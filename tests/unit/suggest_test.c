@@ -101,6 +101,14 @@ TEST(credentials_and_powerful_sockets_are_marked)
     assert_int_equal(suggest_risk(suggester, "/run/db.sock", ACCESS_SOCKET), RISK_NONE);
 }
 
+TEST(the_hosts_that_ssh_knows_are_no_credential_to_read)
+{
+    const struct suggester *suggester = suggester_for("");
+    assert_int_equal(suggest_risk(suggester, "/home/u/.ssh/known_hosts", ACCESS_READ), RISK_NONE);
+    assert_int_equal(suggest_risk(suggester, "/home/u/.ssh/known_hosts", ACCESS_WRITE), RISK_CREDENTIALS);
+    assert_int_equal(suggest_risk(suggester, "/home/u/.ssh", ACCESS_READ), RISK_CREDENTIALS);
+}
+
 TEST(a_line_names_the_home_by_a_tilde_and_cannot_smuggle_in_another)
 {
     const struct suggester *suggester = suggester_for("");

@@ -221,10 +221,32 @@ static void add_missed(struct denials *denials, struct arena *scratch, struct at
         suggest(denials, scratch, in_passing ? &denials->missed : &denials->denied, attempt, path);
 }
 
+/* It offers no line to paste, because tools also look for the very files that the copy is there to keep out. */
+static void add_uncopied(struct denials *denials, struct arena *scratch, const char *path)
+{
+    const struct snapshot *snapshot = &denials->launch->snapshot;
+    const char *root = denials->plan->resolved->root->path->path;
+    const char *original = path_normalize(scratch, snapshot->base, path_beneath(snapshot->tree, path));
+    if (resolve_path(scratch, original)->error || !resolve_path(scratch, path)->error)
+        return;
+    /* A whole directory that is left out is named once. */
+    for (; resolve_path(scratch, path_parent(scratch, path))->error == ENOENT; path = path_parent(scratch, path))
+        original = path_parent(scratch, original);
+    if (path_covers(root, original) && !resolved_hides(denials->plan->resolved, original))
+        denials_remark(denials, NULL,
+                       arena_format(scratch,
+                                    "%s is not in the copy; if it is wanted, name it in a 'with' line, or in a 'data' "
+                                    "line if it is never run",
+                                    path_beneath(root, original)));
+}
+
 void denials_add_absence(struct denials *denials, struct arena *scratch, struct attempt attempt)
 {
+    const char *tree = denials->launch->snapshot.tree;
     const char *real_path = real_path_of(denials, scratch, attempt.file->path);
-    if (real_path)
+    if (tree && path_covers(tree, attempt.file->path))
+        add_uncopied(denials, scratch, attempt.file->path);
+    else if (real_path)
         add_missed(denials, scratch, attempt, real_path);
     else if (denials->conceals && !attempt.in_parent && !attempt.file->error)
         denials_add_sight(denials, scratch, attempt);

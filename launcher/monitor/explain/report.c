@@ -6,9 +6,8 @@
 #include <unistd.h>
 
 #define CREDENTIALS "*TOKEN *_KEY *_KEY_ID *SECRET* *PASSWORD *CREDENTIALS"
-#define SETTINGS                                                                                                    \
-    "SSH_AUTH_SOCK *DISPLAY EDITOR VISUAL CC CXX *FLAGS *PATH *CONFIG *_HOME *_ENV *_PREFIX *JAVA*_OPTIONS *_OPTS " \
-    "*_URL "                                                                                                        \
+#define SETTINGS                                                                                            \
+    "*DISPLAY EDITOR VISUAL CC CXX *FLAGS *PATH *CONFIG *_HOME *_ENV *_PREFIX *JAVA*_OPTIONS *_OPTS *_URL " \
     "*_HOST *_PROXY *_proxy AWS_* CARGO_* GIT_* GO[A-Z]* NODE_* NPM_* npm_config_* PG[A-Z]* PIP_* PYTHON* RUST* UV_*"
 
 struct report {
@@ -94,6 +93,7 @@ void denials_report(struct denials *denials, const struct mask *mask)
         add(&report, NULL, ISOLATION_FORBIDDEN);
     bool withheld = add_withheld(&report, SETTINGS, "XDG_* STILE_* " CREDENTIALS,
                                  "withheld variables, of which 'env = NAME' passes one");
+    withheld |= add_withheld(&report, "SSH_AUTH_SOCK", "", "withheld SSH agent, whose keys 'use = ssh-agent' lends");
     withheld |= add_withheld(&report, CREDENTIALS, "", "withheld credentials, which belong in a [secret] section");
 
     const char *where = suggest_where(arena, denials->plan->resolved, denials->plan->program);
