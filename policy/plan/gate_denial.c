@@ -51,6 +51,8 @@ const char *gate_denial_text(struct arena *arena, const struct gate_denial *deni
         return arena_format(arena, "connect to %s (port 443 needs a TLS hello that names the host)", host);
     case DENIED_BY_PROXY:
         return arena_format(arena, "connect to %s (the proxy refused it)", host);
+    case DENIED_PROXY_DOWN:
+        return arena_format(arena, "connect to %s (the proxy in HTTPS_PROXY cannot be reached)", host);
     case DENIED_OWN_CONNECTION:
         return "connect to its own server";
     case DENIED_OWN_SERVER:

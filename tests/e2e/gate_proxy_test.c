@@ -83,6 +83,7 @@ TEST(a_proxy_that_refuses_or_is_down_is_not_bypassed)
     assert_contains(rig_tunnels(), "CONNECT unknown.example.com:443");
     setenv("HTTPS_PROXY", "http://" RIG_PROXY_HOST ":3129", 1);
     assert_stopped("reach www.example.com 443");
+    assert_err_has(confined("reach www.example.com 443"), "the proxy in HTTPS_PROXY cannot be reached");
 }
 
 TEST(a_proxy_setting_that_the_gate_cannot_use_is_refused)

@@ -125,6 +125,8 @@ static void dial_next(struct tunnel *tunnel)
         next = dial(&(struct endpoint){tunnel->candidates[tunnel->tried++], port, 0});
     if (next < 0 && watch->descriptor >= 0)
         return;
+    if (next < 0 && tunnel->proxied)
+        resolver_deny(tunnel->all->resolver, DENIED_PROXY_DOWN, tunnel->target.name, tunnel->port);
     loop_close(resolver->loop, watch);
     watch->descriptor = next;
     set_stage(tunnel, DIALLING);
