@@ -52,7 +52,10 @@ bool pin_current(struct arena *arena, const struct resolved_policy *resolved, co
         return FAIL_AT(err, program->path, "%s is not a regular file", file->written);
     CLOSING int handle = resolved_reopen(file, O_RDONLY);
     if (handle < 0)
-        return FAIL_AT(err, program->path, "cannot read %s: %m", file->written);
+        return FAIL_AT(err, program->path, "cannot read %s: %m%s", file->written,
+                       file->error == ENOENT && !strchr(program->path->text, '/')
+                           ? "; 'path' is not looked up on PATH, so give an installed tool's whole path"
+                           : "");
     return pin_compute(arena, resolved, program, handle, bytes_of(""), pin, err);
 }
 

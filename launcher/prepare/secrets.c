@@ -219,6 +219,7 @@ static bool add_stand_in_fields(struct reader *reader, struct secret_value whole
 static bool find_secret(struct reader *reader, const struct secret *secret, struct error *err)
 {
     struct text tried = {.arena = reader->arena};
+    const char *hint = "";
     FOR_EACH (source, secret->sources.first) {
         struct secret_value whole = {.secret = secret, .source = source};
         whole.variable = secret_variable(secret, secret->name);
@@ -230,8 +231,12 @@ static bool find_secret(struct reader *reader, const struct secret *secret, stru
             return add_whole(reader, whole, err);
         text_add(&tried, tried.length ? ", " : "");
         text_add(&tried, line_of(reader->arena, source));
+        const struct resolved_path *file = resolved_find(reader->launch->loaded->resolved, source);
+        if (source->key == KEY_DOTENV && file && !file->error)
+            hint = "; the dotenv file has no key of that name, so name the keys to take in 'field' lines";
     }
-    return FAIL_AT(err, secret, "secret %s is missing: it is in none of its sources (%s)", secret->name, tried.data);
+    return FAIL_AT(err, secret, "secret %s is missing: it is in none of its sources (%s)%s", secret->name, tried.data,
+                   hint);
 }
 
 static bool find_values(struct reader reader, struct error *err)

@@ -91,9 +91,10 @@ static const char *suggest_low_tier(struct arena *arena, const struct policy *po
     const char *name = arena_format(arena, "%.40s-low", listed->name);
     for (unsigned number = 2; table_get(&taken, name); number++)
         name = arena_format(arena, "%.40s-low%u", listed->name, number);
-    return arena_format(
-        arena, "; to run this with no secret, end the policy with the lines `[program %s]`, `%s` and `args =%s`", name,
-        path, args);
+    return arena_format(arena,
+                        "; to run this with no secret, end the policy with the lines `[program %s]`, `%s` and "
+                        "`args =%s` (omit the last to permit any arguments)",
+                        name, path, args);
 }
 
 /*

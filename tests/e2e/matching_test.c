@@ -171,5 +171,8 @@ TEST(a_refusal_for_other_arguments_shows_the_low_tier_entry_that_runs_them_witho
         assert_prints(run("stile -- ./deploy.sh %s", lists[i][0]), text("reviewed []%s\n", lists[i][1]));
     }
     assert_refused(run("stile -- ./deploy.sh all other"), 126, "[program deploy-low5]");
+    write_file("../said", "%s", assert_refused(run("stile -- ./deploy.sh other"), 126, "omit the last").err);
+    assert_status(run("grep -o '`[^`]*`' ../said | tr -d '`' | sed '$d' >>stile.policy && stile trust"), 0);
+    assert_prints(run("stile -- ./deploy.sh all other"), "reviewed [] all other\n");
     assert_prints(run("stile -- ./deploy.sh staging"), "reviewed [" DEPLOY_TOKEN "] staging\n");
 }

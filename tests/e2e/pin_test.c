@@ -106,6 +106,14 @@ ROOT_TEST(the_policy_keeps_its_owner)
     assert_prints(run("stat -c %%u:%%g stile.policy"), "4321:4322\n");
 }
 
+TEST(a_tool_that_is_listed_by_its_bare_name_is_told_to_give_its_path)
+{
+    fence("[program tool]\npath = cat\ntier = high");
+    assert_refused(run("stile pin"), 125, "not looked up on PATH");
+    fence("[program tool]\npath = ./absent\ntier = high");
+    assert_never_shows(assert_refused(run("stile pin"), 125, "No such file"), "on PATH");
+}
+
 TEST(pin_writes_nothing_unless_it_can_hash_every_program)
 {
     const char *const faults[][2] = {{"true", "No such file"},

@@ -103,6 +103,14 @@ TEST(the_first_source_that_is_present_wins)
     assert_delivers(run(DEPLOY), "from-the-last");
 }
 
+TEST(a_dotenv_file_that_lacks_the_secrets_name_is_told_from_one_that_is_absent)
+{
+    deployment(.sources = "dotenv = ~/all.env");
+    assert_never_shows(assert_refused(run(DEPLOY), 125, "is missing"), "'field'");
+    write_file("../home/all.env", "OTHER=other-value\n");
+    assert_never_shows(assert_refused(run(DEPLOY), 125, "in 'field' lines"), "other-value");
+}
+
 TEST(a_missing_secret_is_an_error_that_lists_where_it_was_sought)
 {
     deployment(.sources = "env = CI_TOKEN\nfile = ~/absent\ndotenv = ~/absent.env");
