@@ -93,7 +93,7 @@ const char *tool_config_filter(struct arena *arena, struct bytes text, const cha
         bool goes_on = *start == ']' || *start == '{' || strstr(start, "://") == start + strcspn(start, "=:");
         if (*start && !goes_on)
             keeping = glob_list_match(globs, arena_format(arena, "%s/%s", section, key_of(arena, start)));
-        if (!*start || !keeping)
+        if (!*start || !keeping || strstr(start, "install_env")) /* mise sets a tool's tokens with that option. */
             continue;
         text_add(&kept, arena_format(arena, "%s%s%s\n", header ? header : "", header ? "\n" : "", line));
         header = NULL;

@@ -33,6 +33,7 @@ TEST(only_the_listed_keys_are_kept_with_their_headers_and_further_lines)
     static const char *const cases[][2] = {
         {"\xef\xbb\xbfregistry=https://a/ # was SECRET\r\n_auth=SECRET\r\n", "registry=https://a/\n"},
         {"registry=https://a\n//a/:_authToken=SECRET\n  SECRET\n;registry=SECRET", "registry=https://a\n"},
+        {"registry=https://a\nregistry = { install_env = { A = \"SECRET\" } }", "registry=https://a\n"},
         {"registry=https://a\r_auth=SECRET\r", "registry=https://a\n"},
         {"@x:registry = https://a\n@x:token = SECRET", "@x:registry = https://a\n"},
         {"[freeze]\na = 1\n[global]\n  Index_URL: https://a\n  proxy = https://SECRET\n",
