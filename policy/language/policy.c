@@ -71,6 +71,8 @@ void policy_add(struct policy *policy, struct entry *entry)
         break;
     case KEY_READONLY:
         policy->readonly = entry->number;
+        if (!entry->option)
+            policy->always_readonly = entry->number;
         break;
     case KEY_HOME:
         policy->real_home = entry->number == HOME_REAL;

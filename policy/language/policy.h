@@ -70,6 +70,7 @@ struct policy {
     const struct entry *root, *user, *audit;
     const struct entry *refuses_unlisted, *isolate; /* NULL unless the line says so. */
     bool readonly, real_home;
+    bool always_readonly; /* The file says so, and not just an option of this launch. */
     struct entries env_files, descriptors, required;
     struct entries volumes; /* `chown`. */
     struct grants grants;

@@ -57,7 +57,9 @@ static void add_grant(struct finder *finder, const struct program *program, cons
     else
         finder->resolved->grants = grant;
     finder->last = grant;
-    if (grant->access & ACCESS_WRITE)
+    /* --readonly holds for one launch, and the policy's other launches may have planted links and settings. */
+    bool written_by_others = entry->key == KEY_ROOT && !entry->option && !finder->resolved->policy->always_readonly;
+    if (grant->access & ACCESS_WRITE || written_by_others)
         note_writable(finder->arena, finder->resolved, grant);
 }
 

@@ -102,7 +102,8 @@ TEST(an_include_grants_nothing_where_a_sandbox_could_have_written_it)
     assert_status(run("git config --global include.path $PWD/shared"), 0);
     write_file(".git/config", "[include]\npath = %s/file\n", scratch.outside);
     assert_probe(confined("read $OUTSIDE/file"), "EACCES");
-    assert_probe(run("stile --readonly -- probe read $OUTSIDE/file"), "ok");
+    assert_probe(run("stile --readonly -- probe read $OUTSIDE/file"), "EACCES");
+    assert_probe(run("stile --root . --readonly -- probe read $OUTSIDE/file"), "ok");
     assert_status(run("ln -sf $OUTSIDE/file shared"), 0);
     assert_probe(confined("read $OUTSIDE/file"), "EACCES");
     assert_never_shows(run("stile -c 'cat ~/work/app/shared'"), OUTSIDE_TEXT);

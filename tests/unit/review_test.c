@@ -37,6 +37,10 @@ TEST(a_link_that_a_sandbox_could_plant_is_not_followed_out_of_its_grant)
         assert_ok(passes_with(WORDS("/work/build", "/work/out"), source));
     }
     assert_ok(passes_with(out, "readonly = yes\nread = build"));
+    {
+        WORLD(.links = out, .options = WORDS("readonly", "yes"));
+        assert_error(review_policy(arena, resolved_of("read = build"), &err), "leads out of /work");
+    }
     assert_error(passes_with(out, "readonly = yes\nread = build\n" HIGH "write = ."), "leads out of /work");
 }
 
