@@ -30,10 +30,10 @@ struct world {
 extern struct world world;
 
 /* Changes the machine until the end of the block, as in WORLD(.links = WORDS("/bin", "/usr/bin")). */
-#define WORLD(...)                                                                            \
-    __attribute__((cleanup(world_reset))) struct world changed_world = world = (struct world) \
-    {                                                                                         \
-        __VA_ARGS__                                                                           \
+#define WORLD(...)                                                                                    \
+    __attribute__((cleanup(world_reset), unused)) struct world changed_world = world = (struct world) \
+    {                                                                                                 \
+        __VA_ARGS__                                                                                   \
     }
 void world_reset(struct world *changed);
 
