@@ -1,12 +1,17 @@
 #include "launcher/monitor/gate_link.h"
 
 #include "launcher/system/channel.h"
+#include "launcher/system/clock.h"
 #include "launcher/system/digest.h"
 #include "launcher/system/message.h"
 
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <termios.h>
+#include <unistd.h>
+
+enum { REMINDER_MILLISECONDS = 5000 };
 
 bool gate_link_check(struct arena *arena, const struct plan *plan, struct error *err)
 {
@@ -92,6 +97,8 @@ bool gate_link_hear(struct gate_link *link, int *status)
             *status = event.number;
             return true;
         } else if (event.kind == GATE_DENIED) {
+            if (!link->denial_count)
+                link->remind_at = clock_milliseconds() + REMINDER_MILLISECONDS;
             *PUSH(link->arena, link->denials, link->denial_count) = event.denial;
             audit(link, &event.denial);
         } else if (event.kind == GATE_FAILED) {
@@ -122,4 +129,15 @@ void gate_link_report(const struct gate_link *link)
     const char *summary = gate_denial_summary(link->arena, link->denials, link->denial_count);
     if (summary)
         message_say(link->arena, mask_string(link->arena, &link->secrets->mask, summary));
+}
+
+void gate_link_remind(struct gate_link *link, long long now)
+{
+    struct termios modes;
+    if (!link->remind_at || now < link->remind_at)
+        return;
+    link->remind_at = 0;
+    /* A terminal that is not in line mode shows a full-screen program, which a line would garble. */
+    if (tcgetattr(STDERR_FILENO, &modes) == 0 && modes.c_lflag & ICANON)
+        gate_link_report(link);
 }

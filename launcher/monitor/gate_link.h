@@ -16,6 +16,7 @@ struct gate_link {
     int error;                 /* Why the gate could not start, or could not be heard; or 0. */
     struct gate_denial *denials;
     size_t denial_count;
+    long long remind_at; /* When gate_link_remind is due; or 0. */
 };
 
 /* Fails if the plan needs a gate, and this machine is known not to allow one. */
@@ -30,3 +31,5 @@ bool gate_link_is_awaited(const struct gate_link *link);
 void gate_link_close(struct gate_link *link);
 /* Tells the user what was denied, if anything was, and which lines would allow it. */
 void gate_link_report(const struct gate_link *link);
+/* The same while the command still runs, since tools such as npm retry in silence for over a minute. */
+void gate_link_remind(struct gate_link *link, long long now);

@@ -350,6 +350,8 @@ static int time_to_wait(const struct supervisor *self, long long now)
             next = self->output_until;
     if (self->asked_to_end && !self->child && !self->output_abandoned && self->output_until + STALL_GRACE < next)
         next = self->output_until + STALL_GRACE;
+    if (self->child && self->link.remind_at && self->link.remind_at < next)
+        next = self->link.remind_at;
     return self->reaping || next <= now ? 0 : next - now < INT32_MAX ? (int)(next - now) : INT32_MAX;
 }
 
@@ -367,6 +369,8 @@ static void turn(struct supervisor *self)
     /* Once the gate has reaped the command, that number must get no signal. */
     if (watched[1].revents)
         hear_gate(self);
+    if (self->child)
+        gate_link_remind(&self->link, now);
     /* Signals come next: a SIGCONT that was passed on after the output could undo the user's next Ctrl-Z. */
     ssize_t size = watched[0].revents ? read(self->signals, infos, sizeof infos) : 0;
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *infos; i++)

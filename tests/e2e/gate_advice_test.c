@@ -24,6 +24,16 @@ TEST(a_failed_command_ends_with_the_lines_for_the_hosts_that_it_was_denied)
     assert_contains(last_line_of(advice), "connect = ");
 }
 
+TEST(a_terminal_hears_of_a_denied_host_while_the_command_keeps_trying)
+{
+    start_two_hosts();
+    fence("connect = www.example.com");
+    struct process *trying = start_on_terminal("stile -- sh -c 'probe reach other.example.net 443; read -r line'");
+    await_output(trying, "'connect = other.example.net'");
+    send_input(trying, "\n");
+    assert_status(finish(trying), 0);
+}
+
 TEST(nothing_is_said_after_a_success_or_a_failure_with_no_denial)
 {
     start_two_hosts();

@@ -189,22 +189,40 @@ static long files_left_behind(void)
     return strtol(run("find $XDG_RUNTIME_DIR -name 'left-*' | wc -l").out, NULL, 10);
 }
 
+static void await_sweep(void)
+{
+    assert_status(run("while [ -n \"$(find $XDG_RUNTIME_DIR -name 'left-*')\" ]; do sleep 0.05; done"), 0);
+}
+
+/* On a slow machine the sweeper may hand the tree to its background process first. It is then tried again. */
+static struct process *hold_a_launch_in_mid_sweep(void)
+{
+    for (int attempt = 0; attempt < 20; attempt++) {
+        struct process *killed = start("exec " DEPLOY " litter");
+        await_output(killed, "made");
+        kill(-killed->pid, SIGKILL);
+        finish(killed);
+        assert_int_equal(files_left_behind(), 200);
+
+        struct process *sweeper = stepping_start("-- ./deploy.sh");
+        bool held = true;
+        while (held && files_left_behind() == 200)
+            held = stepping_advance(sweeper, 20);
+        if (held && files_left_behind() > 0)
+            return sweeper;
+        stepping_finish(sweeper);
+        await_sweep();
+    }
+    fail_test("no launch could be held in the middle of its sweep");
+}
+
 TEST(a_launch_does_not_wait_for_another_that_sweeps_a_killed_launchs_tree)
 {
     deployment(.script = "[ $1 ] || exec echo ran; cd $TMPDIR && touch left-{1..200} && echo made && exec cat");
-    struct process *killed = start("exec " DEPLOY " litter");
-    await_output(killed, "made");
-    kill(-killed->pid, SIGKILL);
-    finish(killed);
-    assert_int_equal(files_left_behind(), 200);
-
-    struct process *sweeper = stepping_start("-- ./deploy.sh");
-    while (files_left_behind() == 200)
-        assert_true(stepping_advance(sweeper, 20));
-    assert_in_range(files_left_behind(), 1, 199);
+    struct process *sweeper = hold_a_launch_in_mid_sweep();
     assert_prints(run(DEPLOY), "ran\n");
     assert_prints(stepping_finish(sweeper), "ran\n");
-    assert_int_equal(files_left_behind(), 0);
+    await_sweep();
 }
 
 /* The tests from here on run in a mount namespace; see disks.h. */
