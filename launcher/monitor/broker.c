@@ -11,10 +11,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Further askers wait. It is more than can launch, since most only need to hear that they run in place. */
+/* Further askers wait. This exceeds BROKER_LAUNCHES_MAX, because most only need to hear that they run in place. */
 enum { ATTENDANTS_MAX = 64 };
 
-/* Out of the terminal's reach, and with no descriptor of the caller's but a copy of its standard error. */
+/* Leaves the terminal's session, and closes the caller's descriptors except for a copy of its standard error. */
 static bool withdraw(struct broker_post *post)
 {
     post->operator_errors = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
@@ -64,7 +64,7 @@ void broker_stop(const struct broker *broker)
 {
     if (!broker->process)
         return;
-    (void)shutdown(broker->entrance, SHUT_RDWR); /* A gate that stays has the same end. */
+    (void)shutdown(broker->entrance, SHUT_RDWR); /* Closing would not do, as the gate holds this end too. */
     while (waitpid(broker->process, NULL, WUNTRACED) < 0 && errno == EINTR) {
     }
 }

@@ -1,5 +1,6 @@
 #include "launcher/monitor/broker_attendant.h"
 
+#include "launcher/sandbox/sandbox.h"
 #include "launcher/system/channel.h"
 #include "launcher/system/clock.h"
 #include "launcher/system/processes.h"
@@ -8,6 +9,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/capability.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -55,7 +57,7 @@ static bool take_request(const struct attendant *self, struct broker_request *re
     return length > 0 && broker_request_read(self->arena, (struct bytes){packet, (size_t)length}, request);
 }
 
-/* The operator's own launch, with the asker's command and, as if by -C, the asker's directory. */
+/* Takes the command from the asker, and its directory as if by -C. Everything else is the operator's. */
 static void adopt_request(struct attendant *self, const struct broker_request *wish)
 {
     const struct launch *asking = self->post->setup->asking;
@@ -78,8 +80,8 @@ static void adopt_request(struct attendant *self, const struct broker_request *w
 }
 
 /*
- * The listed program that the request names, or NULL. This only chooses who runs the command: the launch finds and
- * judges everything again. So where the policy has become unusable, the earlier one can stand in for it here.
+ * The listed program that the request names, or NULL. This only chooses whether the asker or the broker runs the
+ * command, and the launch judges everything again. So if the policy has become unusable, the asker's copy will do here.
  */
 static const struct program *find_program(const struct attendant *self, const struct broker_request *wish)
 {
@@ -167,7 +169,10 @@ static bool reap(struct attendant *self)
     return child == 0;
 }
 
-/* False if the asker has gone, or has sent something else than a signal. The supervisor tells the two forms apart. */
+/*
+ * False if the asker has gone, or has sent anything but a signal. The supervisor forwards a signal from sigqueue to the
+ * program, and knows that one from kill has reached the whole group already.
+ */
 static bool pass_signal(const struct attendant *self)
 {
     struct broker_signal wish;
@@ -223,7 +228,11 @@ void broker_attend(struct arena *arena, const struct broker_post *post, int chan
             leave(&self, BROKER_BAD_STREAM, stream);
     if (!start_launch(&self))
         leave(&self, BROKER_FAILED, errno);
-    while (self.launch && await_news(&self) && pass_signal(&self))
+    struct error ignored;
+    bool dropped = privileges_keep_only(1U << CAP_KILL, &ignored); /* The launch may become another user. */
+    if (!dropped)
+        reply(&self, BROKER_FAILED, errno);
+    while (dropped && self.launch && await_news(&self) && pass_signal(&self))
         reap(&self);
     if (self.launch)
         end_launch(&self);

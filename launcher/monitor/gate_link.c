@@ -59,6 +59,7 @@ static void forget_secrets(void *context)
 {
     const struct gate_link *link = context;
     secrets_wipe(link->launch, link->secrets);
+    link->log->errors = -1; /* The gate closes that stream, and may use its number for something else. */
     /* The supervisor prints what is written there, so the worker must not inherit it. */
     (void)munmap(link->child_error, sizeof *link->child_error);
 }

@@ -34,12 +34,12 @@ static bool open_terminal(struct arena *arena, struct relay *relay)
     return false;
 }
 
-bool relay_open(struct arena *arena, const struct mask *mask, int to, struct relay *relay)
+bool relay_open(struct arena *arena, const struct mask *mask, int to, bool terminal, struct relay *relay)
 {
     int ends[2];
-    *relay = (struct relay){.to = to, .command_end = -1, .stream.mask = mask};
+    *relay = (struct relay){.to = to, .command_end = -1, .stream = {.mask = mask, .keeps_tail = true}};
     mask_stream_reserve(arena, &relay->stream, FIRST_PIECE);
-    relay->terminal = isatty(to) && open_terminal(arena, relay);
+    relay->terminal = terminal && open_terminal(arena, relay);
     relay_copy_size(relay);
     if (relay->terminal)
         return true;
@@ -175,14 +175,28 @@ void relay_step(struct arena *arena, struct relay *relay, const struct pollfd *w
     }
 }
 
+bool relay_awaits_pause(const struct relay *relay)
+{
+    return relay->from >= 0 && !relay->pending.length && mask_stream_has_tail(&relay->stream);
+}
+
+void relay_note_pause(struct relay *relay)
+{
+    if (relay_awaits_pause(relay))
+        relay->pending = mask_stream_take_tail(&relay->stream);
+}
+
 void relay_suspend(struct arena *arena, struct relay *relay, timer_t interrupter)
 {
     struct pollfd watched[2];
     for (int step = 0; relay->terminal && step < STEPS_BEFORE_STOP; step++) {
         relay_watch(relay, watched);
-        if (poll(watched, COUNT(watched), 0) <= 0)
+        if (poll(watched, COUNT(watched), 0) > 0)
+            relay_step(arena, relay, watched, interrupter);
+        else if (relay_awaits_pause(relay))
+            relay_note_pause(relay);
+        else
             return;
-        relay_step(arena, relay, watched, interrupter);
     }
 }
 

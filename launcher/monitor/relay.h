@@ -20,8 +20,8 @@ struct relay {
     int error;            /* Why output was lost, if not because the reader went away. */
 };
 
-/* Opens a pipe, or a pseudo-terminal if `to` is a terminal. Failure is in errno. */
-MUST_USE bool relay_open(struct arena *arena, const struct mask *mask, int to, struct relay *relay);
+/* Opens a pipe, or with `terminal` a pseudo-terminal if it can. Failure is in errno. */
+MUST_USE bool relay_open(struct arena *arena, const struct mask *mask, int to, bool terminal, struct relay *relay);
 /* Gives the pseudo-terminal the real one's size, and returns whether that was a change. */
 bool relay_copy_size(const struct relay *relay);
 /* Before the job stops: passes on the modes and the output with which the command has left the screen. */
@@ -32,6 +32,9 @@ void relay_resume(struct relay *relay);
 void relay_watch(const struct relay *relay, struct pollfd *watched);
 /* Acts on what poll found. `interrupter` is a timer whose signal cuts a blocked write short. */
 void relay_step(struct arena *arena, struct relay *relay, const struct pollfd *watched, timer_t interrupter);
+/* Whether the end of an unfinished line, such as a prompt, waits for more output or for a pause. */
+bool relay_awaits_pause(const struct relay *relay);
+void relay_note_pause(struct relay *relay);
 void relay_note_exit(struct relay *relay);
 /* Ends the stream once what the command itself wrote has been read, whoever else holds it open. */
 void relay_wind_up(struct relay *relay, const struct pollfd *watched);

@@ -19,6 +19,7 @@
 
 #define INTERRUPT_SIGNAL SIGRTMAX
 enum { TERM_GRACE = 5000, KILL_INTERVAL = 20, OUTPUT_GRACE = 250, STALL_GRACE = 1000 }; /* In milliseconds. */
+enum { PAUSE = 20 }; /* The milliseconds of silence after which an unfinished line is shown. */
 enum { REAPS_AT_ONCE = 64 };
 
 struct supervisor {
@@ -52,6 +53,19 @@ bool supervisor_is_needed(const struct launch *launch)
            || launch->overrides->explain || launch->plan->network.has_gate || launch->request->asker || getpid() == 1;
 }
 
+/* An asker that could open the relay's pseudo-terminal could write guesses at a secret through the mask. */
+static bool asker_reaches_terminals(const struct launch *launch)
+{
+    const struct asker *asker = launch->request->asker;
+    FOR_EACH (grant, asker ? launch->loaded->resolved->grants : NULL) {
+        bool isolated = grant->entry->built_in && isolation_find_private(&asker->plan->isolation, "/dev/pts");
+        if (grant->access && path_covers(grant->path->path, "/dev/pts") && !program_is_high(grant->program)
+            && !isolated)
+            return true;
+    }
+    return false;
+}
+
 static bool open_relays(struct supervisor *self)
 {
     const int *streams = self->launch->request->streams;
@@ -65,9 +79,11 @@ static bool open_relays(struct supervisor *self)
             return false;
         if (flags & O_PATH) /* The stream was closed. */
             continue;
+        bool terminal = isatty(streams[stream]) && !asker_reaches_terminals(self->launch);
         /* Where both streams lead to one place, one relay keeps their order. */
         if (!(self->relay_count && files[1].st_dev == files[2].st_dev && files[1].st_ino == files[2].st_ino)
-            && !relay_open(&secrets->arena, &secrets->mask, streams[stream], &self->relays[self->relay_count++]))
+            && !relay_open(&secrets->arena, &secrets->mask, streams[stream], terminal,
+                           &self->relays[self->relay_count++]))
             return false;
         self->streams[stream] = self->relays[self->relay_count - 1].command_end;
     }
@@ -360,11 +376,16 @@ static void turn(struct supervisor *self)
     struct pollfd watched[2 + 2 * COUNT(self->relays)] = {{self->signals, POLLIN, 0},
                                                           {self->link.gate.events, POLLIN, 0}};
     struct signalfd_siginfo infos[8];
-    for (size_t i = 0; i < self->relay_count; i++)
-        relay_watch(&self->relays[i], watched + 2 + 2 * i);
     long long now = clock_milliseconds();
     bool overdue = !self->child && now >= self->output_until;
-    if (poll(watched, 2 + 2 * self->relay_count, time_to_wait(self, now)) < 0)
+    int patience = time_to_wait(self, now);
+    for (size_t i = 0; i < self->relay_count; i++) {
+        relay_watch(&self->relays[i], watched + 2 + 2 * i);
+        if (patience > PAUSE && relay_awaits_pause(&self->relays[i]))
+            patience = PAUSE;
+    }
+    int ready = poll(watched, 2 + 2 * self->relay_count, patience);
+    if (ready < 0)
         return;
     /* Once the gate has reaped the command, that number must get no signal. */
     if (watched[1].revents)
@@ -377,6 +398,8 @@ static void turn(struct supervisor *self)
         handle_signal(self, &infos[i]);
     for (size_t i = 0; i < self->relay_count; i++) {
         relay_step(&self->secrets->arena, &self->relays[i], watched + 2 + 2 * i, self->interrupter);
+        if (!ready && patience == PAUSE)
+            relay_note_pause(&self->relays[i]);
         if (overdue)
             relay_wind_up(&self->relays[i], watched + 2 + 2 * i);
         if (self->child && self->relays[i].to == self->launch->request->streams[STDOUT_FILENO]

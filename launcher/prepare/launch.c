@@ -95,8 +95,9 @@ static bool decide(struct arena *arena, int abi, struct launch *launch, struct e
         .user_name = loaded->stores.user.name,
         .own_grants = launch->snapshot.grant,
         .return_directory = launch->snapshot.return_directory,
-        .masks_terminal = program && (program->mask || launch->request->asker) && program->secrets.first
-                          && isatty(launch->request->streams[STDOUT_FILENO]),
+        .masks_terminal =
+            program && (launch->request->asker ? program_is_high(program) : program->mask && program->secrets.first)
+            && isatty(launch->request->streams[STDOUT_FILENO]),
     };
     if (launch->secret_files)
         add_own_grant(arena, &facts, "secret files", launch->secret_files, ACCESS_READ);

@@ -258,6 +258,14 @@ static void slide_window(struct mask_stream *stream, unsigned count, size_t end)
     memmove(stream->window, stream->window + count, stream->held);
 }
 
+static struct bytes pass_all_but(struct mask_stream *stream, size_t end, size_t kept)
+{
+    size_t count = end > kept ? end - kept : 0;
+    struct bytes output = write_output(stream, count);
+    slide_window(stream, (unsigned)count, end);
+    return output;
+}
+
 struct bytes mask_stream_feed(struct mask_stream *stream, size_t length)
 {
     size_t end = stream->held + length;
@@ -265,10 +273,18 @@ struct bytes mask_stream_feed(struct mask_stream *stream, size_t length)
         scan(stream, end);
     else
         stream->prefix = stream->mask->root;
-    size_t decided = end - stream->prefix->length;
-    struct bytes output = write_output(stream, decided);
-    slide_window(stream, (unsigned)decided, end);
-    return output;
+    bool keeps_tail = stream->keeps_tail && length && stream->window[end - 1] != '\n';
+    return pass_all_but(stream, end, keeps_tail ? stream->mask->longest : stream->prefix->length);
+}
+
+bool mask_stream_has_tail(const struct mask_stream *stream)
+{
+    return stream->held > stream->prefix->length;
+}
+
+struct bytes mask_stream_take_tail(struct mask_stream *stream)
+{
+    return pass_all_but(stream, stream->held, stream->prefix->length);
 }
 
 char *mask_string(struct arena *arena, const struct mask *mask, const char *string)

@@ -18,6 +18,7 @@ struct mask {
 /* Start one as `{.mask = mask}`, with a mask that has at least one form and gets no more while the stream lasts. */
 struct mask_stream {
     const struct mask *mask;
+    bool keeps_tail; /* See mask_stream_feed. */
     size_t piece;
     struct mask_prefix *prefix; /* The longest start of a form that the stream ends with. */
     char *window;               /* What is held back, and then the new piece. */
@@ -37,7 +38,14 @@ char *mask_stream_room(const struct mask_stream *stream);
 /*
  * Takes `length` new bytes and returns what can be passed on: all but an ending that may yet turn out to be a secret.
  * Matches that overlap become one `***`. A length of 0 ends the stream. The result lasts until the next call.
+ *
+ * How much is held back shows whether the text ends like the start of a secret, so a reader who chose that text could
+ * guess the secret byte by byte. With `keeps_tail`, a piece that ends inside a line always leaves the same amount.
  */
 struct bytes mask_stream_feed(struct mask_stream *stream, size_t length);
+/* Whether more is held back than may be a secret. */
+bool mask_stream_has_tail(const struct mask_stream *stream);
+/* Returns that surplus, for when no more input is coming for now. */
+struct bytes mask_stream_take_tail(struct mask_stream *stream);
 /* A masked copy of one string. */
 char *mask_string(struct arena *arena, const struct mask *mask, const char *string);

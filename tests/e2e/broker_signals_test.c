@@ -164,9 +164,24 @@ TEST(a_job_that_outlives_the_launch_has_no_broker_and_holds_no_stream_of_the_cal
     assert_absent("got");
 }
 
-TEST(a_program_with_a_secret_starts_no_pager_on_the_askers_terminal)
+TEST(a_high_tier_program_starts_no_pager_on_the_askers_terminal)
 {
     deployment(.top = BROKER, .script = "echo \"pager ${PAGER-unset}\"", .program = "mask = no");
     assert_out_has(finish(start_on_terminal(DEPLOY)), "pager unset");
     assert_out_has(finish(start_on_terminal("stile -- " DEPLOY)), "pager cat");
+    fence_and_pin(BROKER "[program deploy]\npath = ./deploy.sh\ntier = high");
+    assert_out_has(finish(start_on_terminal("stile -- " DEPLOY)), "pager cat");
+}
+
+TEST(masked_output_goes_through_no_terminal_that_the_asker_could_open)
+{
+    const char *script = "test -t 1 && echo terminal || echo pipe";
+    deployment(.top = BROKER, .script = script);
+    assert_out_has(finish(start_on_terminal("stile -- " DEPLOY)), "terminal");
+    assert_out_has(finish(start_on_terminal("stile --use pty -- " DEPLOY)), "pipe");
+    deployment(.top = BROKER, .script = script, .program = "[program low]\npath = /bin/ls\nuse = pty");
+    assert_out_has(finish(start_on_terminal("stile -- " DEPLOY)), "pipe");
+    skip_unless(namespaces_work(), "namespaces");
+    deployment(.top = BROKER "isolate = yes\nuse = pty", .script = script);
+    assert_out_has(finish(start_on_terminal("stile -- " DEPLOY)), "terminal");
 }

@@ -90,6 +90,19 @@ TEST(a_secrets_command_gets_no_stream_of_the_askers)
     assert_file("got", TOKEN);
 }
 
+/* The relay's first read takes 2048 bytes, and a packet socket shows how many of them it passed on. */
+TEST(the_pieces_of_masked_output_do_not_tell_a_right_guess_from_a_wrong_one)
+{
+    need_program("python3");
+    deployment(.top = BROKER, .script = "exec echo \"$1\"");
+    write_file("guess.py", "import socket, subprocess, sys\n"
+                           "ours, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)\n"
+                           "word = sys.argv[1].rjust(2048, '.') + '....'\n"
+                           "subprocess.run(['stile', '--', './deploy.sh', word], stdout=theirs, check=True)\n"
+                           "print(len(ours.recv(4096)))\n");
+    assert_prints(inside("python3 guess.py tok-4f"), assert_status(inside("python3 guess.py tok-4e"), 0).out);
+}
+
 TEST(a_high_tier_program_has_no_broker_whether_brokered_or_not)
 {
     deployment(.top = BROKER, .script = "test $# = 0 || exec touch again; " DEPLOY " inner");

@@ -53,6 +53,16 @@ TEST(the_parent_of_a_high_tier_launch_has_no_privilege_and_still_removes_its_fil
     assert_prints(run("find $XDG_RUNTIME_DIR -name locked -o -name DEPLOY_TOKEN"), "");
 }
 
+TEST(the_process_that_serves_an_asker_keeps_only_the_right_to_end_the_program)
+{
+    deployment(.top = "broker = yes", .script = "echo $PPID >supervisor; echo ready; cat");
+    struct process *launch = start("exec stile -- " DEPLOY);
+    await_output(launch, "ready\n");
+    assert_status(run("awk '/^PPid/ { print $2 }' /proc/%d/status >attendant", pid_in("supervisor")), 0);
+    assert_keeps_at_most(pid_in("attendant"), 1U << CAP_KILL);
+    assert_status(finish(launch), 0);
+}
+
 TEST(the_parent_that_explains_has_no_privilege)
 {
     fence("");

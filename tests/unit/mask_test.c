@@ -159,13 +159,17 @@ static struct bytes feed(struct mask_stream *stream, const char *data, size_t le
 /* The first piece has `first` bytes and the others up to `most`. The room grows whenever a piece needs it to. */
 static struct bytes replace_in_pieces(const struct mask *mask, struct bytes input, size_t first, size_t most)
 {
-    struct mask_stream stream = {.mask = mask};
+    struct mask_stream stream = {.mask = mask, .keeps_tail = chance_below(2)};
     struct text output = {.arena = arena};
     for (size_t at = 0, length = first; length; at += length, length = length ? 1 + chance_below(most) : 0) {
         length = length < input.length - at ? length : input.length - at;
         struct bytes piece = feed(&stream, input.data + at, length);
         text_add_bytes(&output, piece.data, piece.length);
-        assert_true(stream.held < mask->longest);
+        assert_true(stream.held < mask->longest + stream.keeps_tail);
+        if (mask_stream_has_tail(&stream) && !chance_below(4)) {
+            piece = mask_stream_take_tail(&stream);
+            text_add_bytes(&output, piece.data, piece.length);
+        }
     }
     return bytes_in(output);
 }

@@ -6,6 +6,6 @@ add_custom_target(installed_completions VERBATIM
 
 get_filename_component(checkout ${PROJECT_SOURCE_DIR} REALPATH)
 file(RELATIVE_PATH data ${checkout} ${destination}${CMAKE_INSTALL_FULL_DATADIR})
-stile_add_e2e_test(completion_test.c)
-target_compile_definitions(agent_completion PRIVATE "INSTALLED_DATA=\"${data}\"")
-add_dependencies(agent_completion installed_completions)
+stile_add_e2e_test(shells_test.c)
+target_compile_definitions(completions_shells PRIVATE "INSTALLED_DATA=\"${data}\"")
+add_dependencies(completions_shells installed_completions)
