@@ -115,7 +115,7 @@ static bool follow_launch(int channel, const int streams[3], int *wait_status, s
     return FAIL(err, "cannot wait for the brokered program: %m");
 }
 
-/* Leaves `*in_place` as it is, unless the broker takes the command. */
+/* If the broker takes the command, this clears `*in_place` and waits for the program's end. */
 static bool submit(int channel, struct bytes packet, const struct request *request, bool *in_place, int *wait_status,
                    struct error *err)
 {

@@ -21,7 +21,8 @@ enum { LOOK_SECONDS = 1 };
 
 struct kept_hole {
     const struct grant *hole;
-    int grant; /* The outermost one that holds it. A path from `/` may lead through a home that sandboxes write. */
+    /* A handle of the outermost grant round it. A path from `/` may lead through a home that sandboxes can write. */
+    int grant;
     const char *rest; /* The hole's path beneath that. */
 };
 
@@ -83,7 +84,7 @@ static void watch(struct keeper *self, const struct kept_hole *kept, const char 
     }
 }
 
-/* A failure here and below means that the file has changed again, or will be met again in the next round. */
+/* Failures are ignored here and in anchor_again, because the next round tries again. */
 static void cover_again(struct keeper *self, const struct kept_hole *kept)
 {
     CLOSING int target = handle_open(kept->grant, kept->rest, O_PATH | O_NOFOLLOW, 0);

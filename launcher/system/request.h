@@ -4,11 +4,11 @@
 #include "policy/base/error.h"
 #include "policy/base/path.h"
 
-/* A launch from inside which a command has asked the broker for another. */
+/* The launch whose command has sent a request to the broker. */
 struct asker {
     const struct plan *plan; /* Its handles have been closed. */
     bool wants_high_tier;    /* The tier for which the broker has chosen the options. */
-    int operator_errors;     /* Its standard error. That of the request is the adversary's. */
+    int operator_errors;     /* Its standard error. The request's own streams are the adversary's. */
 };
 
 struct request {
