@@ -1,5 +1,6 @@
 /* stile runs one command inside a fence. run_launch.c is the table of contents of a launch. */
 #include "launcher/cli/subcommands.h"
+#include "launcher/monitor/broker_asker.h"
 #include "launcher/prepare/bare_names.h"
 #include "launcher/sandbox/sandbox.h"
 #include "launcher/system/message.h"
@@ -25,6 +26,19 @@ static bool fail_launch(struct error *err)
     return false;
 }
 
+/* A sandbox cannot see stile's state. There, `trust` would seem to succeed, and `approve` would find nothing. */
+static bool require_operator(enum subcommand subcommand, struct error *err)
+{
+    CLOSING int broker = -1;
+    if (subcommand == SUBCOMMAND_LAUNCH)
+        return true;
+    if (!broker_reach(&broker, err))
+        return false;
+    return broker < 0
+           || FAIL(err, "'stile %s' does not work inside a launch that has a broker; it must be run outside the fence",
+                   subcommand_rows[subcommand].name);
+}
+
 static bool dispatch(struct arena *arena, const struct options *options, int *status, struct error *err)
 {
     static subcommand_function *const functions[SUBCOMMAND_COUNT] = {
@@ -38,7 +52,8 @@ static bool dispatch(struct arena *arena, const struct options *options, int *st
         help_print(arena);
     else if (options->given[OPTION_VERSION])
         (void)puts("stile " STILE_VERSION);
-    else if (!functions[options->subcommand](arena, options, &request, status, err))
+    else if (!require_operator(options->subcommand, err)
+             || !functions[options->subcommand](arena, options, &request, status, err))
         return options->subcommand == SUBCOMMAND_LAUNCH && fail_launch(err);
     return (fflush(stdout) == 0 && !ferror(stdout)) || FAIL(err, "cannot write to standard output: %m");
 }

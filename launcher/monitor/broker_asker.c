@@ -171,10 +171,10 @@ bool broker_ask_by_name(struct arena *arena, const char *name, char **words, int
     struct request request = request_from_process(arena, words, NULL);
     CLOSING int channel = -1;
     bool in_place = true;
+    /* A private home may lack the file. The broker then looks for the name on the operator's PATH. */
     char *file = bare_names_find_real(arena, &request, name);
-    if (!file)
-        return FAIL_WITH(err, STATUS_NOT_FOUND, NULL, "%s: command not found", name);
-    struct bytes packet = write_request(arena, BROKER_BARE_NAME, &request, vet_prepend(arena, file, words + 1));
+    char **asked = vet_prepend(arena, file ? file : arena_format(arena, "%s", name), words + 1);
+    struct bytes packet = write_request(arena, BROKER_BARE_NAME, &request, asked);
     if (packet.length <= BROKER_REQUEST_MAX && filter_is_beneath_gate()) {
         channel = broker_calls_knock();
         if (channel < 0 && errno != EBADF && !has_ended(errno))
@@ -182,6 +182,10 @@ bool broker_ask_by_name(struct arena *arena, const char *name, char **words, int
     }
     if (channel >= 0 && !submit(channel, packet, &request, &in_place, wait_status, err))
         return false;
+    if (in_place && !file)
+        return FAIL_WITH(
+            err, STATUS_NOT_FOUND, NULL,
+            "%s: command not found; to run it inside the fence, it must be on PATH and have an 'exec' line", name);
     /* Some programs find their own files from a first word that is a path. */
-    return !in_place || run_in_place(file, strchr(words[0], '/') ? vet_prepend(arena, file, words + 1) : words, err);
+    return !in_place || run_in_place(file, strchr(words[0], '/') ? asked : words, err);
 }

@@ -49,7 +49,29 @@ TEST(a_look_alike_further_down_the_askers_path_runs_in_place)
     list_tool("broker = yes");
     write_script("bin/gh", "#!/bin/sh\necho \"planted <$DEPLOY_TOKEN>\"\n");
     assert_prints(inside("PATH=${PATH%%:*}:$PWD/bin:$PATH gh release"), "planted <>\n");
-    assert_refused(inside("PATH=${PATH%%:*} gh release"), 127, "gh: command not found");
+    assert_refused(inside("PATH=${PATH%%:*} gh status"), 127, "gh: command not found");
+}
+
+TEST(a_bare_name_reaches_a_program_that_the_private_home_lacks)
+{
+    skip_unless(namespaces_work(), "namespaces");
+    write_script(text("%s/bin/gh", getenv("HOME")), "#!/bin/sh\necho \"<${DEPLOY_TOKEN:+token}>\" \"$@\"\n");
+    setenv("PATH", text("%s/bin:%s", getenv("HOME"), getenv("PATH")), 1);
+    deployment(.top = "broker = yes\nisolate = yes",
+               .program = "[program gh]\npath = ~/bin/gh\ntier = high\nargs = release\nsecret = DEPLOY_TOKEN");
+    assert_prints(inside("test ! -e ~/bin/gh && gh release"), "<token> release\n");
+    assert_refused(inside("gh status"), 127, "'exec' line");
+}
+
+TEST(a_subcommand_inside_says_that_it_must_be_run_outside)
+{
+    list_tool("broker = yes");
+    const char *const subcommands[] = {"trust", "pin", "approve", "check", "why read .", "clean"};
+    for (size_t i = 0; i < sizeof subcommands / sizeof *subcommands; i++) {
+        assert_refused(inside(text("stile %s", subcommands[i])), 125, "must be run outside the fence");
+        assert_status(run("stile %s", subcommands[i]), 0);
+    }
+    assert_out_has(inside("stile --help"), "Usage");
 }
 
 TEST(other_uses_go_on_with_a_changed_policy_with_many_at_once_and_with_very_long_arguments)
