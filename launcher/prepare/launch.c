@@ -179,7 +179,7 @@ static bool choose_start(const struct launch *launch, struct start *start, struc
         *start = (struct start){resolved_find(resolved, program->directory), program->directory};
     else if (program_is_high(program))
         *start = (struct start){resolved->root->path, resolved->root->entry};
-    if (!start->path)
+    else if (!start->path)
         return FAIL(err, "the working directory no longer exists; change to one in the root %s, or use -C",
                     resolved->root->path->path);
     if (start->line && !resolved_check_links(resolved, start->line, start->path, STATUS_FAILED, err))
