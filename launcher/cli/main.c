@@ -19,10 +19,9 @@ static _Noreturn void run_out_of_memory(void)
 /* A machine without Landlock, such as gVisor, often fails a launch at an earlier step. This names the real cause. */
 static bool fail_launch(struct error *err)
 {
-    struct error cause;
     int abi = 0;
-    if (err->status == STATUS_FAILED && !landlock_probe(&abi, &cause))
-        *err = cause;
+    if (err->status == STATUS_FAILED)
+        (void)!landlock_probe(&abi, err);
     return false;
 }
 
@@ -61,8 +60,8 @@ static bool dispatch(struct arena *arena, const struct options *options, int *st
 int main(int argc, char **argv)
 {
     static struct arena arena = {.exhausted = run_out_of_memory};
+    static struct error err; /* On the stack, each of its pages would be touched by every launch. */
     struct options options;
-    struct error err;
     int status = 0;
     const char *bare_name = argc > 0 ? bare_names_own(&arena) : NULL;
     if (self_start(&err)

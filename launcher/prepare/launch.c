@@ -39,10 +39,10 @@ static bool name_secret_files(struct arena *arena, struct launch *launch, struct
     const struct program *program = launch->command.program;
     FOR_EACH (line, program ? program->secrets.first : NULL) {
         const struct secret *secret = table_get(&launch->loaded->policy->secrets_by_name, line->text);
-        struct error cause;
         if (secret->in_file)
-            return workdirs_add_own(arena, &launch->workdirs, "secrets", &launch->secret_files, &cause)
-                   || FAIL_AT(err, secret->in_file, "cannot deliver secret %s as a file: %s", secret->name, cause.text);
+            return workdirs_add_own(arena, &launch->workdirs, "secrets", &launch->secret_files, err)
+                   || FAIL_AT(err, secret->in_file, "cannot deliver secret %s as a file: %s", secret->name,
+                              arena_copy(arena, err->text, strlen(err->text)));
     }
     return true;
 }

@@ -11,7 +11,8 @@ bool file_read(struct arena *arena, int handle, size_t limit, struct bytes *byte
 {
     char *data = NULL;
     size_t length = 0;
-    for (size_t capacity = 0; length <= limit;) {
+    size_t capacity = 0;
+    while (length <= limit) {
         if (length == capacity) {
             capacity = capacity ? 8 * capacity : 2048;
             capacity = capacity <= limit ? capacity : limit + 1;
@@ -25,6 +26,7 @@ bool file_read(struct arena *arena, int handle, size_t limit, struct bytes *byte
             return false;
         length += count < 0 ? 0 : (size_t)count;
     }
+    arena_return(arena, capacity - length);
     *bytes = (struct bytes){data, length};
     return true;
 }

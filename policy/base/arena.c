@@ -36,6 +36,11 @@ void *arena_allocate(struct arena *arena, size_t size)
     return memset(block->bytes + block->used - size, 0, size);
 }
 
+void arena_return(struct arena *arena, size_t size)
+{
+    arena->blocks->used -= size / ALIGNMENT * ALIGNMENT;
+}
+
 void *arena_extend(struct arena *arena, void *items, size_t count, size_t size)
 {
     if (count & (count - 1))

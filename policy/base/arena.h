@@ -19,6 +19,8 @@ struct arena {
 };
 
 void *arena_allocate(struct arena *arena, size_t size) __attribute__((returns_nonnull));
+/* Gives back the last `size` bytes of the newest allocation. They must be unused, as they will not be wiped. */
+void arena_return(struct arena *arena, size_t size);
 void *arena_extend(struct arena *arena, void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 /* A copy of `length` bytes, followed by a NUL. */
 char *arena_copy(struct arena *arena, const char *bytes, size_t length) __attribute__((returns_nonnull));

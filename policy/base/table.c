@@ -35,7 +35,7 @@ void *table_store(struct arena *arena, struct table *table, const char *key, siz
 {
     if (4 * table->count >= 3 * table->capacity) {
         struct table old = *table;
-        table->capacity = old.capacity ? 4 * old.capacity : 16;
+        table->capacity = old.capacity ? 2 * old.capacity : 16;
         table->slots = arena_allocate(arena, table->capacity * sizeof *table->slots);
         for (size_t i = 0; i < old.capacity; i++)
             if (old.slots[i].key)
