@@ -1,6 +1,7 @@
 /*
  * Runs commands in turn, round after round, so that a change in the machine's mood falls on all alike. Prints each
- * one's median wall time, its median ratio to the first one's, and its peak memory.
+ * one's median wall time, its median ratio to the first one's, and its peak memory. It makes fewer rounds
+ * than ROUNDS, but at least five, where they would take more than eight seconds.
  *
  * Usage: turns ROUNDS ::: LABEL /PATH [ARGUMENT]... ::: LABEL /PATH [ARGUMENT]...
  */
@@ -14,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CONTENDERS_MAX = 8, ROUNDS_MAX = 10000 };
+enum { CONTENDERS_MAX = 8, ROUNDS_MIN = 5, ROUNDS_MAX = 10000, PATIENCE_MILLISECONDS = 8000 };
 
 static struct contender {
     const char *label;
@@ -79,6 +80,7 @@ int main(int argc, char **argv)
     }
     /* The first round only warms the caches. The order is shuffled, as each run pays for its forerunner's clean-up. */
     unsigned seed = 1;
+    double deadline = now() + PATIENCE_MILLISECONDS;
     for (long round = -1; round < rounds; round++) {
         long order[CONTENDERS_MAX] = {0};
         for (long i = 0; i < count; i++) {
@@ -88,6 +90,8 @@ int main(int argc, char **argv)
         }
         for (long i = 0; i < count; i++)
             contenders[order[i]].milliseconds[round < 0 ? 0 : round] = run(&contenders[order[i]], &actions);
+        if (round + 1 >= ROUNDS_MIN && now() > deadline)
+            rounds = round + 1;
     }
     for (const struct contender *contender = contenders; contender < contenders + count; contender++)
         (void)printf("  %-14s %10.3f ms %6.2f x %-6s %7.2f MiB\n", contender->label, median(contender, NULL, rounds),
