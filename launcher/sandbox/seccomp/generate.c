@@ -101,6 +101,7 @@ static void export(scmp_filter_ctx filter, struct code *code)
     ssize_t size = pread(file, code->items + code->length, room, 0);
     require(size > 0 && (size_t)size < room && close(file) == 0, "the program's size");
     code->length += (size_t)size / sizeof *code->items;
+    dispatch_remove_empty_tests(code);
     seccomp_release(filter);
 }
 
