@@ -1,7 +1,7 @@
 /*
  * Runs commands in turn, round after round, so that a change in the machine's mood falls on all alike. Prints each
  * one's median wall time, its median ratio to the first one's, and its peak memory. It makes fewer rounds
- * than ROUNDS, but at least five, where they would take more than eight seconds.
+ * than ROUNDS, but at least five, where they would take more than six seconds.
  *
  * Usage: turns ROUNDS ::: LABEL /PATH [ARGUMENT]... ::: LABEL /PATH [ARGUMENT]...
  */
@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CONTENDERS_MAX = 8, ROUNDS_MIN = 5, ROUNDS_MAX = 10000, PATIENCE_MILLISECONDS = 8000 };
+enum { CONTENDERS_MAX = 8, ROUNDS_MIN = 5, ROUNDS_MAX = 10000, PATIENCE_MILLISECONDS = 6000 };
 
 static struct contender {
     const char *label;
