@@ -77,6 +77,11 @@ static void print_files(const struct page *page)
          place < plan->isolation.places + plan->isolation.place_count; place++)
         row(page, place->shared_by ? YELLOW : GREEN, place->shared_by ? "shared" : "private", place->path,
             source_of(page, place->shared_by ? place->shared_by : plan->isolation.line));
+}
+
+static void print_baseline(const struct page *page)
+{
+    const struct plan *plan = page->plan;
     heading(page, "System baseline");
     for (unsigned access = ACCESS_SOCKET; access--;) {
         struct text line = {.arena = page->arena};
@@ -238,6 +243,7 @@ void check_print_text(struct arena *arena, const struct findings *findings, cons
     print_header(&page);
     if (findings->launch.plan) {
         print_files(&page);
+        print_baseline(&page);
         print_network(&page);
         print_process(&page);
     }

@@ -60,7 +60,7 @@ static bool answer_network(struct arena *arena, const struct plan *plan, const s
 {
     const struct network_plan *network = &plan->network;
     const char *name = key_row(asked->key)->name;
-    bool connects = asked->key == KEY_CONNECT;
+    bool connects = asked->host != NULL;
     const char *value = connects ? host_line_text(arena, asked->host) : asked->text;
     struct verdict verdict =
         connects ? network_judge_connect(network, asked->host) : network_judge_listen(network, (uint16_t)asked->number);

@@ -25,7 +25,7 @@ static bool lacks_room(int error)
 static bool choose_lasting(struct arena *arena, const struct store *store, const char *name,
                            const struct resolved_path **chosen, struct error *err)
 {
-    if (store->error)
+    if (store->error || !store->path)
         return true;
     const struct resolved_path *named = path_to_be_made(arena, store->path->path, name);
     errno = ENOENT;

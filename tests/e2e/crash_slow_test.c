@@ -35,13 +35,16 @@ static void assert_old_or_new(const char *arguments, const char *old, const char
             assert_string_equal(left, new);
         if (is_trusted(old)) {
             assert_true(killed);
+            assert_string_equal(left, found);
             kept++;
             continue;
         }
-        assert_string_equal(left, new);
+        /* The record changes first, so that a full disk leaves the policy as it was. */
         assert_true(is_trusted(new));
-        if (!killed)
+        if (!killed) {
+            assert_string_equal(left, new);
             break;
+        }
         replaced++;
         trust_policy("%s", old);
     }

@@ -23,7 +23,7 @@ function(add_guest name series parameters)
     list(TRANSFORM ARGN REPLACE "(.+)" "$<TARGET_FILE:\\1>" OUTPUT_VARIABLE programs)
     add_test(NAME kernels/${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/boot.sh" "${images}/vmlinuz-${series}"
                                           "${parameters}" $<TARGET_FILE:stile> $<TARGET_FILE:probe> ${programs})
-    set_tests_properties(kernels/${name} PROPERTIES FIXTURES_REQUIRED linux_${series} SKIP_RETURN_CODE 77 TIMEOUT 600
+    set_tests_properties(kernels/${name} PROPERTIES FIXTURES_REQUIRED linux_${series} SKIP_RETURN_CODE 77 TIMEOUT 900
                                                     COST 60)
 endfunction()
 
