@@ -38,7 +38,8 @@ void *arena_allocate(struct arena *arena, size_t size)
 
 void arena_return(struct arena *arena, size_t size)
 {
-    arena->blocks->used -= size / ALIGNMENT * ALIGNMENT;
+    if (BLOCK_SIZE > 0) /* Otherwise each allocation keeps its block to itself. */
+        arena->blocks->used -= size / ALIGNMENT * ALIGNMENT;
 }
 
 void *arena_extend(struct arena *arena, void *items, size_t count, size_t size)

@@ -33,14 +33,15 @@ list(TRANSFORM promises REPLACE "^.*/([^/]+)_test\\.c$" "e2e_\\1")
 add_guest(linux_6.1 6.1 "abi=2" ${promises} kernels_real)
 add_guest(linux_6.12 6.12 "abi=6" ${promises} kernels_real)
 # For the rights that this machine's kernel may lack. The series moves on, so its ABI is 10 or any later one.
-add_guest(linux_7 7 "abi=1[0-9]" ${promises} kernels_real kernels_future e2e_explain_network)
+add_guest(linux_7 7 "abi=1[0-9] identities=user" ${promises} kernels_real kernels_future e2e_explain_network)
 add_guest(landlock_disabled 6.1 "abi=0 lsm=yama" kernels_no_landlock)
 
-# The gate, with Yama at 1 as on Ubuntu. Its floods would take minutes under emulation.
+# The gate, with Yama at 1 as on Ubuntu. Its floods would take minutes under emulation, and so would each further
+# identity: remove `identities` to run a guest as both.
 set(gate_tests e2e_gate_hosts e2e_gate_leaks e2e_gate_own e2e_gate_life e2e_gate_proxy e2e_gate_advice
                e2e_gate_namesakes)
-add_guest(gate_6.1 6.1 "abi=2 yama=1" ${gate_tests})
-add_guest(gate_6.12 6.12 "abi=6 yama=1" ${gate_tests})
+add_guest(gate_6.1 6.1 "abi=2 yama=1 identities=user" ${gate_tests})
+add_guest(gate_6.12 6.12 "abi=6 yama=1 identities=root" ${gate_tests})
 
 add_executable(kernels_strict_yama strict_yama_test.c)
 target_link_libraries(kernels_strict_yama PRIVATE stile_harness)
