@@ -99,7 +99,7 @@ void denials_report(struct denials *denials, const struct mask *mask)
     const char *where = suggest_where(arena, denials->plan->resolved, denials->plan->program);
     const char *advice =
         report.lines.length
-            ? arena_format(arena, "; if the command needs them, put these lines %s and run 'stile trust'", where)
+            ? arena_format(arena, "; put the lines that the command needs %s and run 'stile trust'", where)
             : "";
     message_say(arena,
                 total ? arena_format(arena, "%zu access%s denied%s:", total, total == 1 ? " was" : "es were", advice)
