@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Measures what stile costs. Run it on an idle machine, as root and as an ordinary user: root's baseline has more rules.
+# Measures what stile costs. README.md has the method and the figures.
 # Usage: tests/benchmark/run.sh [ROW]...
 #
 # The rows are launch, init, script, broker, compile, walk, mask and secrets, and for the gate: gate, requests, download,
@@ -42,12 +42,14 @@ policy() {
     clean "$stile" trust >/dev/null
 }
 
-# Lists a script with the given body as a high-tier program with one secret.
+# Lists a script with the given body as a high-tier program with one secret. With the argument `copy` it starts in one.
 deployment() {
     printf '#!/bin/sh\n%s\n' "$1" >deploy.sh
     chmod +x deploy.sh
-    policy '[secret TOKEN]' "file = $scratch/token" '[program deploy]' 'path = deploy.sh' 'tier = high' 'secret = TOKEN'
-    clean "$stile" pin >/dev/null
+    local lines=('path = deploy.sh' 'tier = high' 'secret = TOKEN')
+    policy '[secret TOKEN]' "file = $scratch/token" '[program copy]' "${lines[@]}" 'args = copy' 'workdir = copy' \
+        '[program deploy]' "${lines[@]}"
+    quietly clean "$stile" pin
 }
 
 # Adds to $others the command under setpriv, which is Landlock alone: three rules and no filter.
@@ -94,7 +96,7 @@ measure_script() {
     # shellcheck disable=SC2016
     deployment 'echo "deploying with ${TOKEN-nothing}"'
     echo "A pinned script with one secret, masked and audited"
-    turns 1000 ::: env "$env" ./deploy.sh ::: stile "$stile" -- ./deploy.sh
+    turns 1000 ::: env "$env" ./deploy.sh ::: stile "$stile" -- ./deploy.sh ::: stile+copy "$stile" -- ./deploy.sh copy
 }
 
 # The direct launch runs outside the fence and the others inside, so they take turns in batches.
@@ -150,7 +152,7 @@ measure_secrets() {
         lines+=(::: "$count" "$stile" -- ./deploy.sh "$count")
     done
     policy "${sections[@]}"
-    clean "$stile" pin >/dev/null
+    quietly clean "$stile" pin
     seq -f '2026-01-01T00:00:00Z INFO worker finished step %.0f of the deployment' 30000 >log
     echo "A script that prints 2 MB of log, with 10 and with 300 secrets of 40 bytes"
     turns 101 "${lines[@]}"
