@@ -2,6 +2,7 @@
 
 #include "policy/plan/plan.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -11,6 +12,7 @@ struct arranger {
     unsigned private_access;
     struct isolated_mount *wanted;
     size_t count;
+    const struct resolved_path *unexamined; /* A directory that may be there, but could not be looked at. */
 };
 
 /* A new /dev/shm or /dev/pts takes the place of the `shm` or `pty` profile's grant. */
@@ -68,6 +70,9 @@ static bool want_place(struct arranger *arranger, enum isolated_kind kind, const
     struct isolation *isolation = &plan->isolation;
     const struct resolved_path *path = plan->resolved->machine->describe(arranger->arena, name);
     struct isolated_mount place = {kind, path->path, source, isolation->line, arranger->private_access, -1};
+    int error = path->error;
+    if (error && error != ENOENT && error != ENOTDIR && error != EACCES && error != ELOOP)
+        arranger->unexamined = path;
     if (!S_ISDIR(path->mode) || !path->path[1])
         return false;
     for (size_t i = 0; i < isolation->place_count; i++)
@@ -149,17 +154,21 @@ static bool is_copied(const struct plan *plan, const struct isolated_mount *moun
            && resolved_find_copy(plan->resolved, plan->program, path_beneath(home, mount->target));
 }
 
-void isolation_decide(struct arena *arena, const struct facts *facts, struct plan *plan)
+bool isolation_decide(struct arena *arena, const struct facts *facts, struct plan *plan, struct error *err)
 {
     struct isolation *isolation = &plan->isolation;
     unsigned execute = program_is_high(plan->program) ? 0U : ACCESS_EXEC;
-    struct arranger arranger = {arena, plan, ACCESS_READ | ACCESS_WRITE | execute, NULL, 0};
+    struct arranger arranger = {arena, plan, ACCESS_READ | ACCESS_WRITE | execute, NULL, 0, NULL};
     const struct entry *line = plan->resolved->policy->isolate;
     /* Where another line needs the namespace, the launch fails without one, so the machine need not be asked. */
     if (!line || (!plan->needs_namespace && !facts->has_namespaces(arena)))
-        return;
+        return true;
     isolation->line = line;
     want_places(&arranger, facts);
+    if (arranger.unexamined) {
+        errno = arranger.unexamined->error;
+        return FAIL_AT(err, line, "cannot make %s private: %m", arranger.unexamined->written);
+    }
     want_grants(&arranger, facts);
     if (arranger.wanted)
         qsort(arranger.wanted, arranger.count, sizeof *arranger.wanted, compare_mounts);
@@ -171,4 +180,5 @@ void isolation_decide(struct arena *arena, const struct facts *facts, struct pla
         if (needs_mount(isolation, mount) && !is_copied(plan, mount))
             *PUSH(arena, isolation->mounts, isolation->mount_count) = *mount;
     }
+    return true;
 }

@@ -39,7 +39,7 @@ struct isolation {
 
 struct plan;
 /* The last step in deciding the plan's files. It also drops the rules of the `shm` and `pty` profiles. */
-void isolation_decide(struct arena *arena, const struct facts *facts, struct plan *plan);
+MUST_USE bool isolation_decide(struct arena *arena, const struct facts *facts, struct plan *plan, struct error *err);
 /* The index of the deepest mount at or above this canonical path, or -1. */
 int isolation_find_nearest(const struct isolation *isolation, const char *path);
 /* The private directory that the command sees in place of this canonical path; NULL if it sees the real file. */

@@ -235,7 +235,8 @@ bool plan_decide(struct arena *arena, const struct resolved_policy *resolved, co
     if (plan->program)
         add_limits(plan, &plan->program->grants);
     plan->needs_namespace = find_need_for_namespace(plan);
-    isolation_decide(arena, facts, plan);
+    if (!isolation_decide(arena, facts, plan, err))
+        return false;
     if (plan->isolation.line) {
         plan->needs_namespace = plan->needs_namespace ? plan->needs_namespace : plan->isolation.line;
         plan->call_filter |= CALLS_SYSTEM_V;
