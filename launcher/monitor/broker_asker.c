@@ -54,7 +54,7 @@ static bool hear(int channel, struct broker_reply *reply, struct error *err)
         return FAIL(err, "the broker takes only a file, device, pipe or socket as standard %s",
                     streams[(unsigned)reply->number % COUNT(streams)]);
     case BROKER_FAILED:
-        return FAIL(err, "the broker cannot start the launch: %s", strerror(reply->number));
+        return FAIL(err, "the broker cannot run the launch: %s", strerror(reply->number));
     default:
         return true;
     }

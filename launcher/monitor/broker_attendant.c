@@ -3,6 +3,7 @@
 #include "launcher/sandbox/sandbox.h"
 #include "launcher/system/channel.h"
 #include "launcher/system/clock.h"
+#include "launcher/system/message.h"
 #include "launcher/system/processes.h"
 #include "policy/plan/broker_message.h"
 
@@ -30,11 +31,13 @@ struct attendant {
     pid_t launch; /* The leader of the program's process group; 0 once it has been reaped. */
 };
 
-/* An asker that does not read its replies must not hold up the attendant. */
+/* An asker that does not read its replies must not hold up the attendant. One that reads must not wait for a lost one.
+ */
 static void reply(const struct attendant *self, enum broker_reply_kind kind, int number)
 {
-    (void)!channel_send(self->channel, &(struct broker_reply){kind, number}, sizeof(struct broker_reply), -1,
-                        MSG_DONTWAIT);
+    struct broker_reply message = {kind, number};
+    if (!channel_send(self->channel, &message, sizeof message, -1, MSG_DONTWAIT) && errno != EAGAIN)
+        (void)shutdown(self->channel, SHUT_RDWR);
 }
 
 static _Noreturn void leave(const struct attendant *self, enum broker_reply_kind kind, int number)
@@ -43,11 +46,14 @@ static _Noreturn void leave(const struct attendant *self, enum broker_reply_kind
     _exit(0);
 }
 
-/* Waits for the asker, or for a child once there is one. False if the asking launch has ended. */
+/* Waits for the asker, or for a child once there is one. False if the asking launch has ended, or on failure. */
 static bool await_news(const struct attendant *self)
 {
     struct pollfd watched[] = {{self->post->entrance, 0, 0}, {self->channel, POLLIN, 0}, {self->children, POLLIN, 0}};
-    return poll(watched, COUNT(watched), -1) > 0 && !watched[0].revents;
+    if (poll(watched, COUNT(watched), -1) > 0)
+        return !watched[0].revents;
+    reply(self, BROKER_FAILED, errno);
+    return false;
 }
 
 static bool take_request(const struct attendant *self, struct broker_request *request)
@@ -126,10 +132,16 @@ static _Noreturn void run_launch_here(const struct attendant *self, const sigset
     for (int stream = 0; ready && stream <= STDERR_FILENO; stream++)
         ready = self->streams[stream] < 0 ? fcntl(stream, F_SETFD, FD_CLOEXEC) == 0
                                           : dup2(self->streams[stream], stream) == stream;
+    if (!ready) {
+        reply(self, BROKER_FAILED, errno);
+        _exit(STATUS_FAILED);
+    }
     unsigned kept = (unsigned)self->post->operator_errors;
-    ready = ready && (kept == STDERR_FILENO + 1 || close_range(STDERR_FILENO + 1, kept - 1, 0) == 0)
-            && close_range(kept + 1, ~0U, 0) == 0;
-    _exit(ready ? setup->launch(self->arena, &self->request, &self->overrides) : STATUS_FAILED);
+    if ((kept == STDERR_FILENO + 1 || close_range(STDERR_FILENO + 1, kept - 1, 0) == 0)
+        && close_range(kept + 1, ~0U, 0) == 0)
+        _exit(setup->launch(self->arena, &self->request, &self->overrides));
+    SAY(self->arena, "cannot close the broker's descriptors: %m");
+    _exit(STATUS_FAILED);
 }
 
 static bool start_launch(struct attendant *self)
@@ -160,7 +172,7 @@ static bool reap(struct attendant *self)
     int status = 0;
     pid_t child = 0;
     (void)!read(self->children, &ignored, sizeof ignored);
-    while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
+    while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) && (child > 0 || errno != ECHILD)) {
         if (child == self->launch)
             reply(self, BROKER_WAITED, status);
         if (child == self->launch && !WIFSTOPPED(status))
@@ -176,8 +188,12 @@ static bool reap(struct attendant *self)
 static bool pass_signal(const struct attendant *self)
 {
     struct broker_signal wish;
-    if (!channel_receive(self->channel, &wish, sizeof wish, NULL, MSG_DONTWAIT))
-        return errno == EAGAIN;
+    if (!channel_receive(self->channel, &wish, sizeof wish, NULL, MSG_DONTWAIT)) {
+        int error = errno;
+        if (error != EAGAIN && error != EPIPE)
+            reply(self, BROKER_FAILED, error);
+        return error == EAGAIN;
+    }
     if (!broker_passes_signal(wish.number))
         return false;
     if (wish.to_group)
