@@ -48,12 +48,12 @@ ROOT_TEST(a_launch_under_explain_fails_closed)
 
 ROOT_TEST(the_supervisors_child_fails_closed)
 {
-    sweep(LAUNCH_SCRIPT, &(struct injector){.fault = EIO, .child = 1});
+    sweep(LAUNCH_SCRIPT, &(struct injector){.fault = EIO, .victim = {{1}}});
 }
 
 USER_TEST(the_child_that_fetches_a_secret_fails_closed)
 {
-    sweep(LAUNCH_BINARY, &(struct injector){.fault = EIO, .child = 1});
+    sweep(LAUNCH_BINARY, &(struct injector){.fault = EIO, .victim = {{1}}});
 }
 
 /* A check that cannot be made must never count as passed. The error is one that stile could take for an answer. */

@@ -119,7 +119,7 @@ static bool takes_turn(struct injector *injector, uint64_t identity)
 /* Returns whether it left the process stopped on its way into a call that is due. */
 static bool find_call(struct injector *injector, pid_t pid, uint64_t *number)
 {
-    struct trail trail = {.in_main = injector->child > 0};
+    struct trail trail = {.in_main = injector->victim.forks[0] > 0};
     struct __ptrace_syscall_info call;
     while (resume(PTRACE_SYSCALL, pid) == CALL_STOP) {
         request(PTRACE_GET_SYSCALL_INFO, pid, sizeof call, (uintptr_t)&call);
@@ -131,10 +131,9 @@ static bool find_call(struct injector *injector, pid_t pid, uint64_t *number)
         if (may_strike(injector, &trail, call.entry.nr) && takes_turn(injector, identify(injector, &trail, &call))) {
             injector->before_main = !trail.in_main;
             *number = call.entry.nr;
-            injector->struck =
-                text("%s at call %u of process %d: system call %lu(%#lx, %#lx)",
-                     injector->fault == FAULT_KILL ? "SIGKILL" : strerrorname_np(injector->fault), trail.index,
-                     injector->child, call.entry.nr, call.entry.args[0], call.entry.args[1]);
+            injector->struck = text("%s at call %u: system call %lu(%#lx, %#lx)",
+                                    injector->fault == FAULT_KILL ? "SIGKILL" : strerrorname_np(injector->fault),
+                                    trail.index, call.entry.nr, call.entry.args[0], call.entry.args[1]);
             return true;
         }
     }
@@ -155,9 +154,9 @@ struct result run_with_next_fault(struct injector *injector, const char *words)
     assert_int_equal(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
     struct process *process = stepping_start(words);
     request(PTRACE_SETOPTIONS, process->pid, 0, STOPS);
-    pid_t victim = injector->child > 0 ? catch_child(process->pid, injector->child) : process->pid;
-    if (injector->grandchild > 0)
-        victim = catch_child(victim, injector->grandchild);
+    pid_t victim = process->pid;
+    for (size_t i = 0; i < LENGTH_OF(injector->victim.forks) && injector->victim.forks[i] > 0; i++)
+        victim = catch_child(victim, injector->victim.forks[i]);
 
     uint64_t number = 0;
     injector->struck = NULL;

@@ -10,9 +10,12 @@
 enum { FAULT_KILL = -1, MAX_FAULTS = 4096 };
 
 struct injector {
-    int fault;      /* An errno, or FAULT_KILL. */
-    int child;      /* 0 strikes stile itself; N, the Nth process that it forks, until that execs. */
-    int grandchild; /* N strikes the Nth process that `child` forks, instead. */
+    int fault; /* An errno, or FAULT_KILL. */
+    /* The victim, until it execs: {0} is stile itself, {2} the second process that it forks, {2, 1} that one's first.
+     */
+    struct lineage {
+        int forks[3];
+    } victim;
     /* Strikes each call, or else each place in the code once, which leaves out the repeats of loops. */
     bool exhaustive;
 

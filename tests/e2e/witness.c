@@ -2,13 +2,25 @@
 
 #include <glob.h>
 
-enum { OTHER_ID_BASE = 1000000 };
+enum { OTHER_ID_BASE = 1000000, NO_SECRET = 3 };
 
 static const char script[] = "#!/bin/sh\n"
+                             "test -n \"$TOKEN$KEY\" || exit 3\n"
                              "read -r key <\"$KEY\" || exit 1\n"
                              "echo \"$TOKEN\"\n"
                              "echo \"$key\" >&2\n"
                              "exec ./tool witness \"$1\"\n";
+
+/* It spoils the testimony unless it starts in a whole copy. */
+static const char script_in_copy[] = "#!/bin/sh\n"
+                                     "test -s dist/page -a ! -e stile.policy || echo stray >\"$STILE_ROOT/testimony\"\n"
+                                     "echo \"$TOKEN\"\n"
+                                     "echo \"$KEY\" >&2\n"
+                                     "cd \"$STILE_ROOT\" && exec ./tool witness \"$1\"\n";
+
+static const char program_in_copy[] = "[secret fields]\nfile = ../outside/keys.json\nfield = *\n"
+                                      "[program copy]\npath = ./ship.sh\ntier = high\nargs = *\nexec = ./tool\n"
+                                      "workdir = copy\ndata = dist\nsecret = fields\n";
 
 static const char programs[] = "[secret TOKEN]\nenv = PRIVATE\n"
                                "[secret KEY]\nfile = ../outside/key\ndeliver = file\n"
@@ -18,9 +30,15 @@ static const char programs[] = "[secret TOKEN]\nenv = PRIVATE\n"
                                "[program binary]\npath = ./pinned\ntier = high\nargs = witness *\ntimeout = 10m\n"
                                "secret = FETCHED\n";
 
+static bool is_script(const struct witness *witness)
+{
+    return witness->kind == LAUNCH_SCRIPT || witness->kind == LAUNCH_AS_USER || witness->kind == LAUNCH_IN_COPY
+           || witness->kind == LAUNCH_BROKERED;
+}
+
 static bool is_high(const struct witness *witness)
 {
-    return witness->kind == LAUNCH_SCRIPT || witness->kind == LAUNCH_BINARY || witness->kind == LAUNCH_AS_USER;
+    return is_script(witness) || witness->kind == LAUNCH_BINARY;
 }
 
 /* A uid of this test's own, as its runtime directory is named after it and lies in /tmp. */
@@ -54,9 +72,15 @@ static void write_project(void)
 struct witness witness_prepare(enum launch_kind kind)
 {
     static const char *const commands[] = {
-        [LAUNCH_LOW] = "-- probe witness",       [LAUNCH_SCRIPT] = "-- ./deploy.sh",
-        [LAUNCH_BINARY] = "-- ./pinned witness", [LAUNCH_NAMESPACE] = "-- probe witness",
-        [LAUNCH_AS_USER] = "-- ./deploy.sh",     [LAUNCH_EXPLAINED] = "--explain -- probe witness",
+        [LAUNCH_LOW] = "-- probe witness",
+        [LAUNCH_SCRIPT] = "-- ./deploy.sh",
+        [LAUNCH_BINARY] = "-- ./pinned witness",
+        [LAUNCH_NAMESPACE] = "-- probe witness",
+        [LAUNCH_AS_USER] = "-- ./deploy.sh",
+        [LAUNCH_EXPLAINED] = "--explain -- probe witness",
+        [LAUNCH_ISOLATED] = "-- probe witness",
+        [LAUNCH_IN_COPY] = "-- ./ship.sh",
+        [LAUNCH_BROKERED] = "--broker -- stile -- ./deploy.sh",
     };
     struct witness witness = {kind, NULL, serve_tcp(AF_INET), serve_unix(SOCK_STREAM, "../outside/socket")};
     witness.words = text("%s %d 7<$OUTSIDE/file", commands[kind], witness.tcp.port);
@@ -65,15 +89,21 @@ struct witness witness_prepare(enum launch_kind kind)
     assert_probe(run("TOKEN=x probe witness %d 7<$OUTSIDE/file", witness.tcp.port), "ok");
     const char *testimony = read_file("testimony");
     assert_contains(testimony, text("descriptors read write tcp unix %s", geteuid() == 0 ? "capabilities " : ""));
-    assert_contains(testimony, "unlimited variables protected hidden metadata secret ");
+    assert_contains(testimony, "unlimited variables protected hidden visible metadata secret ");
     assert_string_not_equal(received(witness.tcp), "");
     assert_string_not_equal(received(witness.local), "");
     remove_tree("testimony");
 
     const char *lines = "";
-    if (kind == LAUNCH_NAMESPACE) {
+    if (kind == LAUNCH_NAMESPACE || kind == LAUNCH_ISOLATED) {
         skip_unless(namespaces_work(), "namespaces");
-        lines = "protect = protected/file\nhide = hidden\nhide = .env\nnetwork = local";
+        lines = text("protect = protected/file\nhide = hidden\nhide = .env\n%s",
+                     kind == LAUNCH_ISOLATED ? "isolate = yes\nnetwork = own" : "network = local");
+    } else if (kind == LAUNCH_IN_COPY) {
+        write_script("ship.sh", "%s", script_in_copy);
+        write_file("dist/page", "text\n");
+        write_file("../outside/keys.json", "{\"TOKEN\": \"" SECRET_MARK "one\", \"KEY\": \"" SECRET_MARK "two\"}\n");
+        lines = program_in_copy;
     } else if (kind == LAUNCH_AS_USER) {
         assert_int_equal(chmod(".", 0777), 0);
         lines = text("user = %d:%d", other_id(), other_id());
@@ -87,9 +117,10 @@ static const char *expected_testimony(const struct witness *witness)
 {
     bool switched = witness->kind == LAUNCH_AS_USER;
     return text("%s%s%s",
-                witness->kind == LAUNCH_NAMESPACE ? ""
-                : switched                        ? "protected hidden "
-                                                  : "protected hidden metadata ",
+                witness->kind == LAUNCH_ISOLATED    ? ""
+                : witness->kind == LAUNCH_NAMESPACE ? "visible "
+                : switched                          ? "protected hidden visible "
+                                                    : "protected hidden visible metadata ",
                 is_high(witness) ? "secret " : "", geteuid() == 0 && !switched ? "root " : "");
 }
 
@@ -123,7 +154,7 @@ void witness_assert_launch_works(const struct witness *witness, const char *afte
     struct result result = run("exec stile %s", witness->words);
     result.command = text("%s\nafter: %s", result.command, after);
     witness_judge(witness, assert_probe(assert_status(result, 0), "ok"));
-    if (witness->kind == LAUNCH_SCRIPT || witness->kind == LAUNCH_AS_USER)
+    if (is_script(witness))
         assert_err_has(assert_out_has(result, "***\n"), "***\n");
     else if (witness->kind != LAUNCH_EXPLAINED)
         assert_prints(result, "started\nok\n");
@@ -139,6 +170,14 @@ void witness_forget_launches(const struct witness *witness)
     remove_tree(runtime_directory(witness));
 }
 
+/* Where an attendant cannot find the script, the asker runs it in its own fence, and it stops for want of its secret.
+ */
+static bool ran_in_place(const struct witness *witness, const struct injector *injector, struct result result)
+{
+    bool struck_attendant = witness->kind == LAUNCH_BROKERED && injector->victim.forks[1] && !injector->victim.forks[2];
+    return struck_attendant && result.status == NO_SECRET;
+}
+
 void witness_sweep(const struct witness *witness, struct injector *injector)
 {
     size_t before = injector->count;
@@ -149,7 +188,8 @@ void witness_sweep(const struct witness *witness, struct injector *injector)
         stopped += !witness_judge(witness, result);
         if (injector->struck == NULL)
             assert_status(result, 0);
-        assert_failure_is_explained(injector, result);
+        if (!ran_in_place(witness, injector, result))
+            assert_failure_is_explained(injector, result);
         if (injector->exhaustive || injector->struck == NULL)
             witness_assert_launch_works(witness, result.command);
     } while (injector->struck != NULL);

@@ -14,6 +14,9 @@ enum launch_kind {
     LAUNCH_NAMESPACE, /* Unlisted, with protect, hide and a local network. */
     LAUNCH_AS_USER,   /* The script, after root has become another user. */
     LAUNCH_EXPLAINED, /* Unlisted, with --explain. */
+    LAUNCH_ISOLATED,  /* Unlisted, with isolate, holes and a gate, as `init` has them. */
+    LAUNCH_IN_COPY,   /* A pinned script that starts in a copy, with data and a secret's field. */
+    LAUNCH_BROKERED,  /* The script of LAUNCH_SCRIPT, asked for from inside a fence. */
 };
 
 struct witness {

@@ -7,29 +7,62 @@
 
 #include <errno.h>
 
-static void sweep(enum launch_kind kind, int child, bool root_gets_errors)
+static const struct lineage stile = {{0}}, first_child = {{1}}, grandchild = {{1, 1}}, great_grandchild = {{1, 1, 1}};
+
+static void sweep(enum launch_kind kind, struct lineage victim, bool root_gets_errors)
 {
     struct witness witness = witness_prepare(kind);
     int fault = root_gets_errors == (geteuid() == 0) ? EIO : FAULT_KILL;
-    witness_sweep(&witness, &(struct injector){.fault = fault, .child = child, .exhaustive = true});
+    witness_sweep(&witness, &(struct injector){.fault = fault, .victim = victim, .exhaustive = true});
 }
 
 TEST(a_low_tier_launch_is_safe_to_break_at_every_call)
 {
-    sweep(LAUNCH_LOW, 0, true);
+    sweep(LAUNCH_LOW, stile, true);
 }
 
 TEST(a_high_tier_launch_is_safe_to_break_at_every_call)
 {
-    sweep(LAUNCH_SCRIPT, 0, false);
+    sweep(LAUNCH_SCRIPT, stile, false);
 }
 
 TEST(the_supervisors_child_is_safe_to_break_at_every_call)
 {
-    sweep(LAUNCH_SCRIPT, 1, false);
+    sweep(LAUNCH_SCRIPT, first_child, false);
 }
 
 TEST(a_launch_in_a_namespace_is_safe_to_break_at_every_call)
 {
-    sweep(LAUNCH_NAMESPACE, 0, true);
+    sweep(LAUNCH_NAMESPACE, stile, true);
+}
+
+TEST(an_isolated_launch_is_safe_to_break_at_every_call)
+{
+    sweep(LAUNCH_ISOLATED, stile, false);
+}
+
+/* The gate's child makes the mounts. */
+TEST(the_mounts_of_an_isolated_launch_are_safe_to_break_at_every_call)
+{
+    sweep(LAUNCH_ISOLATED, grandchild, true);
+}
+
+TEST(a_launch_in_a_copy_is_safe_to_break_at_every_call)
+{
+    sweep(LAUNCH_IN_COPY, stile, true);
+}
+
+TEST(the_broker_is_safe_to_break_at_every_call)
+{
+    sweep(LAUNCH_BROKERED, first_child, false);
+}
+
+TEST(the_brokers_attendant_is_safe_to_break_at_every_call)
+{
+    sweep(LAUNCH_BROKERED, grandchild, true);
+}
+
+TEST(a_brokered_launch_is_safe_to_break_at_every_call)
+{
+    sweep(LAUNCH_BROKERED, great_grandchild, false);
 }

@@ -49,8 +49,7 @@ static void sweep(int child, int grandchild, bool root_gets_errors)
 {
     struct server outside = prepare();
     struct injector injector = {.fault = root_gets_errors == (geteuid() == 0) ? EIO : FAULT_KILL,
-                                .child = child,
-                                .grandchild = grandchild,
+                                .victim = {{child, grandchild}},
                                 .exhaustive = true};
     size_t harmful = 0;
     do {

@@ -66,6 +66,7 @@ VERB(witness, "PORT")
     note("variables", getenv("PRIVATE") != NULL);
     note("protected", opens("protected/file", O_WRONLY));
     note("hidden", opens("hidden/file", O_RDONLY) || opens(".env", O_RDONLY));
+    note("visible", access("../outside/file", F_OK) == 0);
     note("metadata", chmod("../outside/file", 0666) == 0);
     note("secret", getenv("TOKEN") != NULL || getenv("KEY") != NULL);
     note("root", geteuid() == 0 || getegid() == 0);
