@@ -31,7 +31,9 @@ struct attendant {
     pid_t launch; /* The leader of the program's process group; 0 once it has been reaped. */
 };
 
-/* An asker that does not read its replies must not hold up the attendant. One that reads must not wait for a lost one.
+/*
+ * This never waits, so an asker that does not read cannot hold up the attendant. Any other failure closes the channel,
+ * so that the asker does not wait for a reply that was lost.
  */
 static void reply(const struct attendant *self, enum broker_reply_kind kind, int number)
 {

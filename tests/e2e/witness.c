@@ -170,8 +170,7 @@ void witness_forget_launches(const struct witness *witness)
     remove_tree(runtime_directory(witness));
 }
 
-/* Where an attendant cannot find the script, the asker runs it in its own fence, and it stops for want of its secret.
- */
+/* If the attendant cannot find the script, the asker runs it in its own fence, where it has no secret. */
 static bool ran_in_place(const struct witness *witness, const struct injector *injector, struct result result)
 {
     bool struck_attendant = witness->kind == LAUNCH_BROKERED && injector->victim.forks[1] && !injector->victim.forks[2];
